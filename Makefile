@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV := .venv
+INSTALLED := $(VENV)/.installed
+PORT ?= 5000
+
+# DVC's stages call `python`, also from the copies in which queued experiments run.
+export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+export MLFLOW_DISABLE_TELEMETRY := true
+
+.PHONY: run fewrel table ui test speed
+
+run: $(INSTALLED)
+	$(VENV)/bin/dvc repro
+
+fewrel: $(INSTALLED)
+	$(VENV)/bin/dvc exp run -S dataset=fewrel -S "data_dir=$(or $(DATA_DIR),data/demo)" -S encoder=bert-base-uncased -S 'tasks=$${schedules.k10}' -S track.record=true $(ARGS)
+
+# Only the settings that differ, without the columns of file hashes.
+table: $(INSTALLED)
+	$(VENV)/bin/dvc exp show --only-changed --no-pager --keep 'final_accuracy|forgetting' --drop 'Created|accuracy\.|tasks\.prev|pretrained|.*/|lgrp$$|stages$$' $(ARGS)
+
+ui: $(INSTALLED)
+	$(VENV)/bin/mlflow server --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --port $(PORT) --workers 1
+
+test: $(INSTALLED)
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+	$(VENV)/bin/pytest
+
+speed: $(INSTALLED)
+	$(VENV)/bin/python -m benchmarks.train_speed "$(DATA_DIR)" $(ARGS)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --constraint constraints.txt --editable '.[test]'
+	touch $@
