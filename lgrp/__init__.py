@@ -1,0 +1,1 @@
+"""Continual relation extraction with label-guided relation prototypes (LGRP)."""

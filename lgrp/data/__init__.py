@@ -1,0 +1,1 @@
+"""Instances, benchmarks and task splits. Nothing here imports torch."""
