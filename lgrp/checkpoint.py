@@ -1,0 +1,55 @@
+"""A method's state as a folder of safetensors and JSON.
+
+    state.json            the method's name and its relations
+    memory.jsonl          the stored sentences
+    weights.safetensors   the tensors that train; frozen ones stay with the pretrained encoder
+    buffers.safetensors   prototypes, and what else the method computed
+
+Equal states give equal bytes, so DVC stores once what a phase left alone.
+"""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from lgrp.data.instance import Relation, read_instances, write_instances
+from lgrp.files import read_json, staged, write_json
+from lgrp.methods import method_class, method_name
+from lgrp.methods.base import Method
+from lgrp.model.encoder import Encoder
+
+
+def _tensor_files(method: Method) -> dict[str, dict[str, Tensor]]:
+    return {
+        "weights.safetensors": {n: p for n, p in method.named_parameters() if p.requires_grad},
+        "buffers.safetensors": {
+            name: buffer
+            for name, buffer in method.named_buffers()
+            if not name.startswith("encoder.")
+        },
+    }
+
+
+def save(method: Method, folder: Path) -> None:
+    with staged(folder) as draft:
+        relations = [asdict(relation) for relation in method.relations]
+        write_json(draft / "state.json", {"method": method_name(method), "relations": relations})
+        write_instances(draft / "memory.jsonl", method.memory)
+        for file, tensors in _tensor_files(method).items():
+            save_file({n: t.detach().cpu().contiguous() for n, t in tensors.items()}, draft / file)
+
+
+def load(folder: Path, encoder: Encoder) -> Method:
+    """`encoder` is a newly opened copy of the pretrained encoder that the state started from."""
+    state = read_json(folder / "state.json")
+    method = method_class(state["method"]).new(encoder, seed=0)
+    method.relations = [Relation(**relation) for relation in state["relations"]]
+    method.memory = read_instances(folder / "memory.jsonl")
+    for file, tensors in _tensor_files(method).items():
+        stored = load_file(folder / file)
+        for name, tensor in tensors.items():
+            # Not `load_state_dict`: shapes grow with the relations.
+            tensor.data = stored[name].to(tensor.device, copy=True)
+    return method

@@ -1,0 +1,163 @@
+"""Label-guided relation prototype generation (Liu et al. 2024). See docs/method.md."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lgrp.config import Distill, Settings
+from lgrp.data.instance import Instance, Task
+from lgrp.errors import UserError
+from lgrp.methods.base import Log, Method
+from lgrp.model import losses
+from lgrp.model.encoder import Encoder
+from lgrp.model.fit import Losses, Rates, fit
+from lgrp.model.prototypes import PrototypeAttention, mean_prototypes, rows_by_relation
+from lgrp.model.recipes import recipe_for
+
+
+class Lgrp(Method):
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__(encoder)
+        width = encoder.width
+        self.recipe = recipe_for(width)
+        self.projection = nn.Sequential(nn.Linear(2 * width, width), nn.LayerNorm(width))  # eq. 1
+        self.attention = PrototypeAttention(width)
+        # A row for each relation: p_r, l_r, and its token where `label_tokens` is special.
+        self.prototypes: Tensor = nn.Buffer(torch.empty(0, width))
+        self.queries: Tensor = nn.Buffer(torch.empty(0, width))
+        self.special_tokens: Tensor = nn.Buffer(torch.empty(0, dtype=torch.long))
+        # A row for each stored sentence: its latest h, and h' from the previous task's model.
+        self.bank: Tensor = nn.Buffer(torch.empty(0, width))
+        self.previous: Tensor = nn.Buffer(torch.empty(0, width))
+
+    def check(self, settings: Settings) -> None:
+        heads, width = settings.build_prototypes.heads, self.encoder.width
+        if width % heads:
+            raise UserError(
+                f"build_prototypes.heads: got {heads}. Use a divisor of the width, {width}."
+            )
+
+    @torch.no_grad()
+    def features(self, instances: Sequence[Instance]) -> Tensor:
+        features: Tensor = self.projection(self.encoder.read_sentences(instances))
+        return features
+
+    def scores(self, instances: Sequence[Instance]) -> Tensor:
+        return losses.cosines(self.features(instances), self.prototypes)
+
+    def on_train(self, task: Task, settings: Settings) -> Log:
+        """Eq. 1 to 3: classify the task's sentences, some of them with their label appended."""
+        own, encoder = settings.train, self.encoder
+        self.previous = self.bank.clone()
+        if own.label_tokens == "special":
+            tokens = encoder.tensor([encoder.add_token() for _ in task.relations])
+            self.special_tokens = torch.cat([self.special_tokens, tokens])
+        old_relations = len(self.relations) - len(task.relations)
+        labels = self.labels_of(task.instances) - old_relations
+        words = dict(zip((r.label for r in self.relations), self._label_tokens(), strict=True))
+        classifier = nn.Linear(encoder.width, len(task.relations), bias=False).to(labels.device)
+        chance = own.infusion_probability if own.label_infusion else 0
+
+        def losses_of(rows: list[int]) -> Losses:
+            infused = (torch.rand(len(rows)) < chance).tolist()
+            batch = [
+                encoder.tokenizer.sentence(instance, words[str(instance.relation)] if add else ())
+                for instance, add in zip((task.instances[r] for r in rows), infused, strict=True)
+            ]
+            logits = classifier(self.projection(functional.dropout(encoder(batch), own.dropout)))
+            return {"classifier": functional.cross_entropy(logits, labels[encoder.tensor(rows)])}
+
+        size = len(task.instances)
+        epochs = own.epochs or self.recipe.train_epochs(size, own.batch_size)
+        rate = own.learning_rate or self.recipe.train_rate
+        rates: Rates = [
+            (encoder.trunk.parameters(), rate),
+            ([encoder.added, *self.projection.parameters()], own.projection_learning_rate),
+            (classifier.parameters(), own.classifier_learning_rate),
+        ]
+        history = fit(losses_of, rates, size, epochs, own.batch_size)
+        return {"epochs": epochs, "learning_rate": rate, "losses": history}
+
+    @torch.no_grad()
+    def on_build_prototypes(self, task: Task, settings: Settings) -> Log:
+        """Eq. 4 to 7, from the memory and the labels as the encoder reads them now."""
+        own = settings.build_prototypes
+        self.bank = self.features(self.memory)
+        self.queries = self.encoder.read_labels(self._label_tokens())
+        rows, present = rows_by_relation(self.labels_of(self.memory), len(self.relations))
+        self.prototypes = self._pool(self.bank[rows], present, settings)
+        if own.pooling == "mean":
+            return {}
+        weights = self.attention.weights(self.queries, self.bank[rows], present, own.heads)
+        return {"largest_attention_weight": float(weights.amax(-1).mean())}
+
+    def on_replay(self, task: Task, settings: Settings) -> Log:
+        """Eq. 8: draw the stored sentences to their prototypes."""
+        epochs = settings.replay.epochs
+        epochs = self.recipe.replay_epochs if epochs is None else epochs
+        return self._rehearse(task, settings, epochs, distill=None)
+
+    def on_distill(self, task: Task, settings: Settings) -> Log:
+        """Eq. 9 to 16: the same, while old features stay put and hard pairs are moved."""
+        own = settings.distill
+        epochs = self.recipe.distill_epochs if own.epochs is None else own.epochs
+        return self._rehearse(task, settings, epochs, own if own.multi_similarity else None)
+
+    def _rehearse(
+        self, task: Task, settings: Settings, epochs: int, distill: Distill | None
+    ) -> Log:
+        if task.number == 1 or epochs == 0:
+            return {}
+        own, encoder, attention = settings.replay, self.encoder, self.attention
+        labels = self.labels_of(self.memory)
+        grouped, present = rows_by_relation(labels, len(self.relations))
+
+        def losses_of(row_list: list[int]) -> Losses:
+            rows = encoder.tensor(row_list)
+            outputs = encoder([encoder.tokenizer.sentence(self.memory[r]) for r in row_list])
+            h = self.projection(functional.dropout(outputs, settings.train.dropout))
+            prototypes = self._pool(self.bank[grouped], present, settings)
+            found = {
+                "contrastive": losses.contrastive_loss(h, prototypes, labels[rows], own.temperature)
+            }
+            if distill:
+                found |= self._distillation_losses(h, rows, labels, distill)
+            self.bank = self.bank.index_copy(0, rows, h.detach())
+            return found
+
+        rate = own.learning_rate or self.recipe.memory_rate
+        mixers = nn.ModuleList([attention.value, attention.output, attention.norm])
+        rates: Rates = [
+            (encoder.trunk.parameters(), rate),
+            ([encoder.added, *self.projection.parameters()], own.projection_learning_rate),
+            ([attention.query.weight, attention.key.weight], own.query_learning_rate),
+            (mixers.parameters(), own.value_learning_rate),
+        ]
+        history = fit(losses_of, rates, len(self.memory), epochs, own.batch_size)
+        rebuilt = self.on_build_prototypes(task, settings)
+        return {"epochs": epochs, "learning_rate": rate, "losses": history} | rebuilt
+
+    def _distillation_losses(self, h: Tensor, rows: Tensor, labels: Tensor, own: Distill) -> Losses:
+        old = len(self.previous)  # the memory only grows at its end
+        moved = losses.feature_loss(h, self.previous[rows.clamp(max=old - 1)], rows < old)
+        # Pairs are formed with the whole bank: a batch alone has almost no positives.
+        similarity = losses.cosines(h, self.bank)
+        same = labels[rows, None] == labels
+        itself = rows[:, None] == torch.arange(len(labels), device=rows.device)
+        pairs = losses.mine_pairs(similarity, same & ~itself, ~same, own.margin)
+        hard = losses.multi_similarity_loss(similarity, *pairs, own.alpha, own.beta, own.threshold)
+        return {"feature": own.feature_weight * moved, "multi_similarity": own.pair_weight * hard}
+
+    def _pool(self, features: Tensor, present: Tensor, settings: Settings) -> Tensor:
+        own = settings.build_prototypes
+        if own.pooling == "mean":
+            return mean_prototypes(features, present)
+        prototypes: Tensor = self.attention(self.queries, features, present, own.heads)
+        return prototypes
+
+    def _label_tokens(self) -> list[list[int]]:
+        if len(self.special_tokens):
+            return [[token] for token in self.special_tokens.tolist()]
+        return [self.encoder.tokenizer.words(relation.name) for relation in self.relations]

@@ -1,0 +1,1 @@
+"""The encoder, prototype attention and losses: tensors in, tensors out."""

@@ -1,0 +1,44 @@
+"""Where the encoder runs, and in which precision."""
+
+import ctypes
+import platform
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    matmul_dtype: torch.dtype  # weights, residuals and layer norms are always fp32
+
+    @classmethod
+    def detect(cls) -> Self:
+        """CUDA if present. bf16 only where it is native: emulated, it is slower than fp32."""
+        if torch.cuda.is_available():
+            device, bf16 = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
+        else:
+            cpu = torch.cpu.get_capabilities()
+            device, bf16 = "cpu", any(cpu.get(name) for name in ("avx512_bf16", "amx_bf16"))
+        return cls(torch.device(device), torch.bfloat16 if bf16 else torch.float32)
+
+    def autocast(self) -> torch.autocast:
+        enabled = self.matmul_dtype == torch.bfloat16
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=enabled)
+
+    def __str__(self) -> str:
+        precision = "bf16" if self.matmul_dtype == torch.bfloat16 else "fp32"
+        if self.device.type == "cuda":
+            return f"{torch.cuda.get_device_name(self.device)}, {precision}"
+        name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+        return f"{name}, {torch.get_num_threads()} threads, {precision}"
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse freed tensors' pages, which it would otherwise fault in on every step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4  # from malloc.h
+        libc = ctypes.CDLL(None)
+        libc.mallopt(mmap_max, 0)
+        libc.mallopt(trim_threshold, 2**31 - 1)

@@ -1,0 +1,49 @@
+"""From the features of a relation's stored sentences to its prototype (eq. 4 to 7).
+
+`features` is relations x sentences x width, padded; `present` marks the real sentences.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+
+def rows_by_relation(labels: Tensor, relations: int) -> tuple[Tensor, Tensor]:
+    """The index that lays a flat memory out as relations x sentences, and `present`."""
+    groups = [(labels == relation).nonzero().squeeze(1) for relation in range(relations)]
+    rows = pad_sequence(groups, batch_first=True, padding_value=-1)
+    return rows, rows >= 0
+
+
+def mean_prototypes(features: Tensor, present: Tensor) -> Tensor:
+    return (features * present[..., None]).sum(1) / present.sum(1, keepdim=True)
+
+
+class PrototypeAttention(nn.Module):
+    """Multi-head attention over a relation's stored sentences, with its label as the query."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.query, self.key, self.value, self.output = (
+            nn.Linear(width, width, bias=False) for _ in range(4)
+        )
+        self.norm = nn.LayerNorm(width)
+        # Start as the plain mean: a few hundred stored sentences can't train it from noise.
+        nn.init.zeros_(self.query.weight)
+        nn.init.eye_(self.value.weight)
+        nn.init.eye_(self.output.weight)
+
+    def weights(self, labels: Tensor, features: Tensor, present: Tensor, heads: int) -> Tensor:
+        """Relations x heads x sentences; each head's weights sum to one."""
+        queries = self.query(labels).unflatten(-1, (heads, -1))
+        keys = self.key(features).unflatten(-1, (heads, -1))
+        scores = torch.einsum("rhd,rshd->rhs", queries, keys) * queries.shape[-1] ** -0.5
+        weights: Tensor = scores.masked_fill(~present[:, None], -torch.inf).softmax(-1)
+        return weights
+
+    def forward(self, labels: Tensor, features: Tensor, present: Tensor, heads: int) -> Tensor:
+        weights = self.weights(labels, features, present, heads)
+        values = self.value(features).unflatten(-1, (heads, -1))
+        joined = torch.einsum("rhs,rshd->rhd", weights, values).flatten(1)
+        prototypes: Tensor = self.norm(self.output(joined))
+        return prototypes
