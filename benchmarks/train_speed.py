@@ -1,0 +1,123 @@
+"""The train phase's rate beside a plain `transformers` loop's, on the same FewRel sentences.
+
+python -m benchmarks.train_speed FEWREL_DIR --record metrics/benchmarks/train-speed.json
+"""
+
+import random
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import torch
+import typer
+from torch import nn
+from transformers import AutoModel
+
+from lgrp.config import parse_settings
+from lgrp.data import fewrel
+from lgrp.data.instance import Task
+from lgrp.evaluation.summary import rounded
+from lgrp.files import write_json
+from lgrp.methods.lgrp import Lgrp
+from lgrp.model.encoder import Encoder
+from lgrp.model.hardware import keep_freed_memory
+from lgrp.model.pretrained import fetch_pretrained
+
+BATCH = 32
+Loop = Callable[[Task], object]
+
+
+def our_loop(pretrained: Path) -> Loop:
+    """The train phase itself, with its tokenising and its new optimiser."""
+    method = Lgrp.new(Encoder(pretrained), seed=0)
+
+    def loop(task: Task) -> None:
+        method.relations = []
+        method.run_phase("train", task, parse_settings({"train": {"epochs": 1}}))
+
+    return loop
+
+
+def transformers_loop(pretrained: Path, dropout: bool, tuned: bool = False) -> Loop:
+    """fp32, padded to each batch's longest sentence, Adam. `tuned` adds bf16 and fusing."""
+    ours = Encoder(pretrained)
+    device, tokenizer = ours.hardware.device, ours.tokenizer
+    model = AutoModel.from_pretrained(pretrained).to(device).train(dropout)
+    head = nn.Linear(2 * ours.width, 8).to(device)
+    optimiser = torch.optim.Adam([*model.parameters(), *head.parameters()], 1e-5, fused=tuned)
+
+    def loop(task: Task) -> None:
+        labels = [relation.label for relation in task.relations]
+        for start in range(0, len(task.instances), BATCH):
+            rows = task.instances[start : start + BATCH]
+            tokens = [tokenizer.sentence(row) for row in rows]
+            # The markers become ids 1 to 4, which BERT's vocabulary leaves unused.
+            unpadded = [torch.tensor(t.ids).abs() for t in tokens]
+            ids = nn.utils.rnn.pad_sequence(unpadded, batch_first=True).to(device)
+            wanted = torch.tensor([t.wanted for t in tokens], device=device)
+            gold = torch.tensor([labels.index(str(row.relation)) for row in rows], device=device)
+            with torch.autocast(device.type, torch.bfloat16, enabled=tuned):
+                hidden = model(input_ids=ids, attention_mask=ids > 0).last_hidden_state
+            logits = head(hidden.take_along_dim(wanted[..., None], 1).flatten(1).float())
+            nn.functional.cross_entropy(logits, gold).backward()
+            optimiser.step()
+            optimiser.zero_grad()
+
+    return loop
+
+
+def sentences_per_second(loop: Loop, task: Task) -> float:
+    start = time.perf_counter()
+    loop(task)
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return len(task.instances) / (time.perf_counter() - start)
+
+
+def main(
+    data_dir: Path,
+    encoder: str = "bert-base-uncased",
+    batches: int = 4,
+    repeats: int = 3,
+    record: Path | None = None,
+) -> None:
+    """Each repeat gives every loop the same new sentences, in turn, after one warm-up round."""
+    keep_freed_memory()  # it holds for the whole process, so the baselines gain from it too
+    task = fewrel.load(data_dir, order=0).tasks(10)[0]
+    draw = partial(random.Random(0).sample, task.instances, batches * BATCH)
+    with TemporaryDirectory() as scratch:
+        pretrained = Path(scratch, "pretrained")
+        fetch_pretrained(encoder, pretrained)
+        hardware = Encoder(pretrained).hardware
+        loops = {
+            "lgrp": our_loop(pretrained),
+            "transformers fp32": transformers_loop(pretrained, dropout=True),
+            "transformers fp32, no dropout": transformers_loop(pretrained, dropout=False),
+        }
+        if hardware.device.type == "cuda":
+            loops["transformers bf16, no dropout"] = transformers_loop(pretrained, False, True)
+        rates: dict[str, list[float]] = {name: [] for name in loops}
+        for repeat in range(repeats + 1):
+            sample = Task(1, task.relations, draw())
+            for name, loop in loops.items():
+                rate = sentences_per_second(loop, sample)
+                if repeat:
+                    rates[name].append(rate)
+    ratios = {name: median(rates["lgrp"]) / median(values) for name, values in rates.items()}
+    print(f"{encoder} on {hardware}")
+    for name, values in rates.items():
+        spread = f"{min(values):.1f} to {max(values):.1f}"
+        print(f"{name:30}{median(values):8.1f} sentences/s ({spread}); lgrp is {ratios[name]:.1f}x")
+    if record:
+        about = {"encoder": encoder, "hardware": str(hardware), "torch": torch.__version__}
+        sizes = {"batch_size": BATCH, "batches": batches}
+        write_json(
+            record, about | sizes | rounded({"sentences_per_second": rates, "ratio": ratios})
+        )
+
+
+if __name__ == "__main__":
+    typer.run(main)

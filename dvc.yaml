@@ -1,0 +1,139 @@
+# The experiment. Each stage lists every setting, input and source file that it reads.
+# A setting that isn't listed can't be read, and the tests trace the files.
+stages:
+  split:
+    cmd: python -m stages.split
+    params: [dataset, data_dir, order, tasks]
+    deps: [
+      "${data_dir}",
+      stages/split.py, lgrp/data,
+      stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
+      lgrp/errors.py, lgrp/files.py,
+    ]
+    outs: [data/tasks, metrics/logs/split.json]
+
+  prepare_encoder:
+    cmd: python -m stages.prepare_encoder
+    params: [method, encoder, seed, build_prototypes.heads]
+    deps: [
+      stages/prepare_encoder.py,
+      stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
+      lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
+      lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/methods, lgrp/model,
+    ]
+    outs: [pretrained, checkpoints/t0/distill, metrics/logs/prepare_encoder.json]
+
+  train:
+    foreach: ${tasks.prev}
+    do:
+      cmd: python -m stages.train ${key}
+      params: [seed, train]
+      deps: [
+        "checkpoints/${item}/distill", "data/tasks/${key}", pretrained,
+        stages/train.py, stages/phase.py,
+        stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
+        lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
+        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/methods, lgrp/model,
+      ]
+      outs: ["checkpoints/${key}/train", "metrics/logs/train@${key}.json"]
+
+  select_memory:
+    foreach: ${tasks.prev}
+    do:
+      cmd: python -m stages.select_memory ${key}
+      params: [seed, memory_size, select_memory]
+      deps: [
+        "checkpoints/${key}/train", "data/tasks/${key}", pretrained,
+        stages/select_memory.py, stages/phase.py,
+        stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
+        lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
+        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/methods, lgrp/model,
+      ]
+      outs: ["checkpoints/${key}/select_memory", "metrics/logs/select_memory@${key}.json"]
+
+  build_prototypes:
+    foreach: ${tasks.prev}
+    do:
+      cmd: python -m stages.build_prototypes ${key}
+      params: [seed, build_prototypes]
+      deps: [
+        "checkpoints/${key}/select_memory", "data/tasks/${key}", pretrained,
+        stages/build_prototypes.py, stages/phase.py,
+        stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
+        lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
+        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/methods, lgrp/model,
+      ]
+      outs: ["checkpoints/${key}/build_prototypes", "metrics/logs/build_prototypes@${key}.json"]
+
+  replay:
+    foreach: ${tasks.prev}
+    do:
+      cmd: python -m stages.replay ${key}
+      params: [seed, train.dropout, build_prototypes, replay]
+      deps: [
+        "checkpoints/${key}/build_prototypes", "data/tasks/${key}", pretrained,
+        stages/replay.py, stages/phase.py,
+        stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
+        lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
+        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/methods, lgrp/model,
+      ]
+      outs: ["checkpoints/${key}/replay", "metrics/logs/replay@${key}.json"]
+
+  distill:
+    foreach: ${tasks.prev}
+    do:
+      cmd: python -m stages.distill ${key}
+      params: [seed, train.dropout, build_prototypes, replay, distill]
+      deps: [
+        "checkpoints/${key}/replay", "data/tasks/${key}", pretrained,
+        stages/distill.py, stages/phase.py,
+        stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
+        lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
+        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/methods, lgrp/model,
+      ]
+      outs: ["checkpoints/${key}/distill", "metrics/logs/distill@${key}.json"]
+
+  evaluate:
+    foreach: ${tasks.prev}
+    do:
+      cmd: python -m stages.evaluate ${key}
+      params: [evaluate]
+      deps: [
+        "checkpoints/${key}/distill", pretrained,
+        data/tasks/validation.jsonl, data/tasks/test.jsonl, data/tasks/plan.json,
+        stages/evaluate.py, stages/phase.py, lgrp/evaluation/__init__.py, lgrp/evaluation/scores.py,
+        stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
+        lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
+        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/methods, lgrp/model,
+      ]
+      outs: ["metrics/tasks/${key}", "metrics/logs/evaluate@${key}.json"]
+
+  report:
+    cmd: python -m stages.report
+    params: [
+      dataset, data_dir, method, encoder, memory_size, order, seed, tasks,
+      train, select_memory, build_prototypes, replay, distill, evaluate,
+    ]
+    # The record holds a digest of all the source.
+    deps: [metrics/tasks, metrics/logs, data/tasks/plan.json, stages, lgrp]
+    outs: [metrics/run.json, metrics/plots]
+    metrics: [metrics/summary.json]
+
+  # A cached stage doesn't run, so it can't log. This one always runs, and logs for all.
+  track:
+    cmd: python -m stages.track
+    always_changed: true
+    params: [track]
+    deps: [metrics/run.json, metrics/plots, stages, lgrp]
+
+plots:
+  - metrics/plots/accuracy.json:
+      template: linear
+      x: task
+      y: accuracy
+      x_label: after task
+      y_label: accuracy (%)
+      title: Accuracy over all relations seen
+  - metrics/plots/matrix.png
+  - metrics/plots/relations.png
+  - metrics/plots/losses.png

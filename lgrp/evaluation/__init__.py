@@ -1,0 +1,1 @@
+"""Scores, plots and run records. Nothing here imports torch."""

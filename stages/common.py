@@ -1,0 +1,65 @@
+"""What all stages share: where things are, their settings, their log and their errors."""
+
+import resource
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import typer
+import yaml
+
+from lgrp.config import Section, Settings, parse_settings
+from lgrp.errors import UserError
+from lgrp.files import write_json
+from stages import STARTED
+
+TASKS = Path("data/tasks")
+PRETRAINED = Path("pretrained")
+CHECKPOINTS = Path("checkpoints")
+LOGS = Path("metrics/logs")
+SCORES = Path("metrics/tasks")
+PLOTS = Path("metrics/plots")
+SUMMARY = Path("metrics/summary.json")
+RECORD = Path("metrics/run.json")
+
+
+def run(command: Callable[..., None]) -> None:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.command()(command)
+    try:
+        app()
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+def load_settings(stage: str) -> Settings:
+    """Check all of params.yaml, then keep only what dvc.yaml declares for the stage.
+
+    DVC wouldn't rerun a stage for a setting that it doesn't declare, so reading one must fail.
+    """
+    settings = parse_settings(yaml.safe_load(Path("params.yaml").read_bytes()))
+    definition = yaml.safe_load(Path("dvc.yaml").read_bytes())["stages"][stage]
+    _keep_only(settings, definition.get("do", definition)["params"])
+    return settings
+
+
+def _keep_only(section: Section, keys: list[str]) -> None:
+    for name in type(section).model_fields:
+        if name in keys:
+            continue
+        if inner := [key.removeprefix(f"{name}.") for key in keys if key.startswith(f"{name}.")]:
+            _keep_only(getattr(section, name), inner)
+        else:
+            delattr(section, name)
+
+
+def write_log(stage: str, log: dict[str, Any]) -> None:
+    """Times differ on every run, so they stay apart from what later training depends on."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak_bytes = peak if sys.platform == "darwin" else peak * 1024
+    seconds = time.monotonic() - STARTED
+    cost = {"seconds": round(seconds, 1), "peak_memory_gb": round(peak_bytes / 1e9, 2)}
+    write_json(LOGS / f"{stage}.json", cost | log)

@@ -1,0 +1,11 @@
+from stages.common import run
+from stages.phase import run_phase
+
+
+def main(task: str) -> None:
+    """Train on the memory, against the prototypes."""
+    run_phase("replay", task)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,52 @@
+import hashlib
+import subprocess
+from pathlib import Path
+
+from lgrp.evaluation.plots import save_plots
+from lgrp.evaluation.record import make_record
+from lgrp.files import read_json, staged, write_json
+from stages.common import LOGS, PLOTS, RECORD, SCORES, SUMMARY, TASKS, load_settings, run
+
+SOURCE = ("lgrp", "stages")
+PER_TASK = ("train", "select_memory", "build_prototypes", "replay", "distill", "evaluate")
+
+
+def main() -> None:
+    """Gather every task's scores into the summary, the run's record and the plots."""
+    settings = load_settings("report")
+    tasks = settings.tasks.names
+    stages = ["split", "prepare_encoder", *(f"{s}@{task}" for task in tasks for s in PER_TASK)]
+    record = make_record(
+        params=settings.model_dump(exclude={"track"}, warnings=False),
+        plan=read_json(TASKS / "plan.json"),
+        after_tasks=[read_json(SCORES / task / "scores.json") for task in tasks],
+        stages={stage: read_json(LOGS / f"{stage}.json") for stage in stages},
+        commit=_commit(),
+        code=_source_digest(),
+    )
+    write_json(SUMMARY, record["summary"])
+    write_json(RECORD, record)
+    curve = enumerate(record["summary"]["accuracy"].values(), 1)
+    with staged(PLOTS) as draft:
+        write_json(draft / "accuracy.json", [{"task": k, "accuracy": value} for k, value in curve])
+        save_plots(record, draft)
+
+
+def _commit() -> str | None:
+    """HEAD, marked if the code differs from it; None before the first commit."""
+
+    def git(*arguments: str) -> str:
+        return subprocess.run(["git", *arguments], capture_output=True, text=True).stdout.strip()
+
+    head = git("rev-parse", "--verify", "--quiet", "HEAD")
+    edited = git("status", "--porcelain", "--", "dvc.yaml", *SOURCE)
+    return f"{head}-dirty" if head and edited else head or None
+
+
+def _source_digest() -> str:
+    files = sorted(file for folder in SOURCE for file in Path(folder).rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+
+
+if __name__ == "__main__":
+    run(main)
