@@ -3,10 +3,12 @@
 python -m benchmarks.train_speed FEWREL_DIR --record metrics/benchmarks/train-speed.json
 """
 
+import multiprocessing
 import random
 import time
 from collections.abc import Callable
-from functools import partial
+from contextlib import ExitStack
+from functools import cache, partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -23,7 +25,7 @@ from lgrp.evaluation.summary import rounded
 from lgrp.files import write_json
 from lgrp.methods.lgrp import Lgrp
 from lgrp.model.encoder import Encoder
-from lgrp.model.hardware import keep_freed_memory
+from lgrp.model.hardware import Hardware, avoid_page_faults
 from lgrp.model.pretrained import fetch_pretrained
 
 BATCH = 32
@@ -32,6 +34,7 @@ Loop = Callable[[Task], object]
 
 def our_loop(pretrained: Path) -> Loop:
     """The train phase itself, with its tokenising and its new optimiser."""
+    avoid_page_faults()
     method = Lgrp.new(Encoder(pretrained), seed=0)
 
     def loop(task: Task) -> None:
@@ -69,7 +72,21 @@ def transformers_loop(pretrained: Path, dropout: bool, tuned: bool = False) -> L
     return loop
 
 
-def sentences_per_second(loop: Loop, task: Task) -> float:
+LOOPS: dict[str, Callable[[Path], Loop]] = {
+    "lgrp": our_loop,
+    "transformers fp32": partial(transformers_loop, dropout=True),
+    "transformers fp32, no dropout": partial(transformers_loop, dropout=False),
+    "transformers bf16, no dropout": partial(transformers_loop, dropout=False, tuned=True),
+}
+
+
+@cache
+def _loop(name: str, pretrained: Path) -> Loop:
+    return LOOPS[name](pretrained)
+
+
+def sentences_per_second(name: str, pretrained: Path, task: Task) -> float:
+    loop = _loop(name, pretrained)
     start = time.perf_counter()
     loop(task)
     if torch.cuda.is_available():
@@ -85,25 +102,21 @@ def main(
     record: Path | None = None,
 ) -> None:
     """Each repeat gives every loop the same new sentences, in turn, after one warm-up round."""
-    keep_freed_memory()  # it holds for the whole process, so the baselines gain from it too
     task = fewrel.load(data_dir, order=0).tasks(10)[0]
     draw = partial(random.Random(0).sample, task.instances, batches * BATCH)
-    with TemporaryDirectory() as scratch:
-        pretrained = Path(scratch, "pretrained")
+    hardware = Hardware.detect()
+    names = [name for name in LOOPS if "bf16" not in name or hardware.device.type == "cuda"]
+    rates: dict[str, list[float]] = {name: [] for name in names}
+    with ExitStack() as stack:
+        pretrained = Path(stack.enter_context(TemporaryDirectory()), "pretrained")
         fetch_pretrained(encoder, pretrained)
-        hardware = Encoder(pretrained).hardware
-        loops = {
-            "lgrp": our_loop(pretrained),
-            "transformers fp32": transformers_loop(pretrained, dropout=True),
-            "transformers fp32, no dropout": transformers_loop(pretrained, dropout=False),
-        }
-        if hardware.device.type == "cuda":
-            loops["transformers bf16, no dropout"] = transformers_loop(pretrained, False, True)
-        rates: dict[str, list[float]] = {name: [] for name in loops}
+        # A process each, as users would run them: lgrp changes how its process allocates.
+        spawn = multiprocessing.get_context("spawn")
+        workers = {name: stack.enter_context(spawn.Pool(1)) for name in names}
         for repeat in range(repeats + 1):
             sample = Task(1, task.relations, draw())
-            for name, loop in loops.items():
-                rate = sentences_per_second(loop, sample)
+            for name, worker in workers.items():
+                rate = worker.apply(sentences_per_second, (name, pretrained, sample))
                 if repeat:
                     rates[name].append(rate)
     ratios = {name: median(rates["lgrp"]) / median(values) for name, values in rates.items()}

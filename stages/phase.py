@@ -4,12 +4,12 @@ from lgrp import checkpoint
 from lgrp.data.instance import Task
 from lgrp.methods.base import PHASES, Method
 from lgrp.model.encoder import Encoder
-from lgrp.model.hardware import keep_freed_memory
+from lgrp.model.hardware import avoid_page_faults
 from stages.common import CHECKPOINTS, PRETRAINED, TASKS, load_settings, write_log
 
 
 def open_checkpoint(task: str, phase: str) -> Method:
-    keep_freed_memory()
+    avoid_page_faults()
     return checkpoint.load(CHECKPOINTS / task / phase, Encoder(PRETRAINED))
 
 

@@ -1,6 +1,7 @@
 """Where the encoder runs, and in which precision."""
 
 import ctypes
+import os
 import platform
 from dataclasses import dataclass
 from typing import Self
@@ -35,9 +36,13 @@ class Hardware:
         return f"{name}, {torch.get_num_threads()} threads, {precision}"
 
 
-def keep_freed_memory() -> None:
-    """Have glibc reuse freed tensors' pages, which it would otherwise fault in on every step."""
+def avoid_page_faults() -> None:
+    """Reuse freed tensors' memory, in huge pages: by default each step faults it in afresh.
+
+    This holds for the whole process, so only programs call it, before their first tensor.
+    """
     if platform.libc_ver()[0] == "glibc":
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
         trim_threshold, mmap_max = -1, -4  # from malloc.h
         libc = ctypes.CDLL(None)
         libc.mallopt(mmap_max, 0)

@@ -80,12 +80,15 @@ class _SelfAttention(nn.Module):
             rows = rows.to(torch.get_autocast_dtype(device))  # once, not once per projection
         queries = packing.pad(self.query(rows)) if wanted is None else self.query(wanted)
         parts = [queries, packing.pad(self.key(rows)), packing.pad(self.value(rows))]
-        if device == "cpu" and torch.is_grad_enabled():
-            parts = [part.float() for part in parts]  # the bf16 backward is several times slower
         query, key, value = (p.unflatten(-1, (self.heads, -1)).transpose(1, 2) for p in parts)
-        with torch.autocast(device, enabled=False):
+        if device == "cpu":
+            # On sentences this short, plain products beat the CPU's fused kernel, whose bf16
+            # backward pass is several times slower.
+            scores = query * query.shape[-1] ** -0.5 @ key.transpose(2, 3)
+            mixed = scores.masked_fill_(~packing.mask, -torch.inf).softmax(-1) @ value
+        else:
             mixed = functional.scaled_dot_product_attention(query, key, value, packing.mask)
-        mixed = mixed.transpose(1, 2).flatten(2).to(rows.dtype)
+        mixed = mixed.transpose(1, 2).flatten(2)
         return packing.pack(mixed) if wanted is None else mixed
 
 
