@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+from helpers import make_tiny_encoder
+
+from lgrp.model.pretrained import fetch_pretrained
+
+
+@pytest.fixture(scope="session")
+def tiny_source(tmp_path_factory):
+    """A tiny random BERT, as a user's folder."""
+    return make_tiny_encoder(tmp_path_factory.mktemp("encoders") / "tiny")
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_source):
+    """The same, ready for `Encoder`."""
+    fetch_pretrained(str(tiny_source), tiny_source.with_name("pretrained"))
+    return tiny_source.with_name("pretrained")
+
+
+@pytest.fixture(scope="session")
+def minilm(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("minilm") / "pretrained"
+    fetch_pretrained("sentence-transformers/all-MiniLM-L6-v2", folder)
+    return folder
+
+
+@pytest.fixture
+def corpora():
+    if "LGRP_TEST_DATA" not in os.environ:
+        pytest.skip("LGRP_TEST_DATA does not name a folder of corpora")
+    return Path(os.environ["LGRP_TEST_DATA"])
