@@ -144,5 +144,6 @@ def _explain(problem: ErrorDetails) -> str:
         message = "Input should be a mapping of settings, as in the original params.yaml"
     if not key:
         return f"{message}."
-    message = message.replace("could not convert string to float", "Input should be a number, not")
+    if message.startswith("could not convert string to float"):
+        message = "Input should be a number"
     return f"{key}: got {problem['input']!r}. {message[0].upper()}{message[1:]}."

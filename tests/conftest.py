@@ -6,6 +6,8 @@ from helpers import make_tiny_encoder
 
 from lgrp.model.pretrained import fetch_pretrained
 
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+
 
 @pytest.fixture(scope="session")
 def tiny_source(tmp_path_factory):
