@@ -29,7 +29,10 @@ from lgrp.model.hardware import Hardware, avoid_page_faults
 from lgrp.model.pretrained import fetch_pretrained
 
 BATCH = 32
-Loop = Callable[[Task], object]
+# Ours passes over the sentences several times. So both sides are timed for about as long, and
+# setting up the phase's optimiser, which the other side does only once, counts for less.
+OUR_EPOCHS = 6
+Loop = Callable[[Task], int]  # returns how many sentences it trained on
 
 
 def our_loop(pretrained: Path) -> Loop:
@@ -37,9 +40,9 @@ def our_loop(pretrained: Path) -> Loop:
     avoid_page_faults()
     method = Lgrp.new(Encoder(pretrained), seed=0)
 
-    def loop(task: Task) -> None:
-        method.relations = []
-        method.run_phase("train", task, parse_settings({"train": {"epochs": 1}}))
+    def loop(task: Task) -> int:
+        method.run_phase("train", task, parse_settings({"train": {"epochs": OUR_EPOCHS}}))
+        return OUR_EPOCHS * len(task.instances)
 
     return loop
 
@@ -49,10 +52,10 @@ def transformers_loop(pretrained: Path, dropout: bool, tuned: bool = False) -> L
     ours = Encoder(pretrained)
     device, tokenizer = ours.hardware.device, ours.tokenizer
     model = AutoModel.from_pretrained(pretrained).to(device).train(dropout)
-    head = nn.Linear(2 * ours.width, 8).to(device)
+    head = nn.Linear(2 * ours.width, 80).to(device)
     optimiser = torch.optim.Adam([*model.parameters(), *head.parameters()], 1e-5, fused=tuned)
 
-    def loop(task: Task) -> None:
+    def loop(task: Task) -> int:
         labels = [relation.label for relation in task.relations]
         for start in range(0, len(task.instances), BATCH):
             rows = task.instances[start : start + BATCH]
@@ -68,6 +71,7 @@ def transformers_loop(pretrained: Path, dropout: bool, tuned: bool = False) -> L
             nn.functional.cross_entropy(logits, gold).backward()
             optimiser.step()
             optimiser.zero_grad()
+        return len(task.instances)
 
     return loop
 
@@ -88,21 +92,21 @@ def _loop(name: str, pretrained: Path) -> Loop:
 def sentences_per_second(name: str, pretrained: Path, task: Task) -> float:
     loop = _loop(name, pretrained)
     start = time.perf_counter()
-    loop(task)
+    sentences = loop(task)
     if torch.cuda.is_available():
         torch.cuda.synchronize()
-    return len(task.instances) / (time.perf_counter() - start)
+    return sentences / (time.perf_counter() - start)
 
 
 def main(
     data_dir: Path,
     encoder: str = "bert-base-uncased",
-    batches: int = 4,
+    batches: int = 3,
     repeats: int = 3,
     record: Path | None = None,
 ) -> None:
     """Each repeat gives every loop the same new sentences, in turn, after one warm-up round."""
-    task = fewrel.load(data_dir, order=0).tasks(10)[0]
+    task = fewrel.load(data_dir, order=0).tasks(1)[0]
     draw = partial(random.Random(0).sample, task.instances, batches * BATCH)
     hardware = Hardware.detect()
     names = [name for name in LOOPS if "bf16" not in name or hardware.device.type == "cuda"]

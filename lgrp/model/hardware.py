@@ -1,12 +1,13 @@
 """Where the encoder runs, and in which precision."""
 
 import ctypes
-import os
 import platform
 from dataclasses import dataclass
 from typing import Self
 
 import torch
+
+from lgrp.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -15,9 +16,12 @@ class Hardware:
     matmul_dtype: torch.dtype  # weights, residuals and layer norms are always fp32
 
     @classmethod
-    def detect(cls) -> Self:
+    def detect(cls, device: str = "auto") -> Self:
         """CUDA if present. bf16 only where it is native: emulated, it is slower than fp32."""
-        if torch.cuda.is_available():
+        present = ("auto", "cpu", "cuda") if torch.cuda.is_available() else ("auto", "cpu")
+        if device not in present:
+            raise UserError(f"device: got {device!r}. On this machine, use {' or '.join(present)}.")
+        if device != "cpu" and "cuda" in present:
             device, bf16 = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
         else:
             cpu = torch.cpu.get_capabilities()
@@ -37,12 +41,11 @@ class Hardware:
 
 
 def avoid_page_faults() -> None:
-    """Reuse freed tensors' memory, in huge pages: by default each step faults it in afresh.
+    """Reuse freed tensors' memory: by default each step faults it in afresh.
 
-    This holds for the whole process, so only programs call it, before their first tensor.
+    This holds for the whole process, so only programs call it.
     """
     if platform.libc_ver()[0] == "glibc":
-        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
         trim_threshold, mmap_max = -1, -4  # from malloc.h
         libc = ctypes.CDLL(None)
         libc.mallopt(mmap_max, 0)

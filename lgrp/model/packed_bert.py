@@ -4,47 +4,15 @@ The tokens of a batch lie in one flat matrix, so no linear layer sees padding, a
 layer is computed only at the wanted positions. Names follow `transformers`.
 """
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-# The CPU's matrix library builds a kernel for each shape that it meets, so keep shapes few.
-ROW_MULTIPLE = 32
-
-
-@dataclass(frozen=True)
-class Packing:
-    """How a padded batch (sentences x length) maps to the flat matrix, and back."""
-
-    padded_of_row: Tensor  # rows: each row's index in the flattened padded batch
-    row_of_padded: Tensor  # sentences x length: each position's row; padding names any row
-    mask: Tensor  # sentences x 1 x 1 x length: true at real tokens
-
-    @classmethod
-    def of(cls, mask: Tensor, device: torch.device) -> Self:
-        """Built from a mask on the CPU, so that a GPU is never waited for."""
-        real = mask.flatten().nonzero().squeeze(1)
-        parts = (
-            functional.pad(real, (0, -len(real) % ROW_MULTIPLE)),
-            (mask.flatten().cumsum(0) - 1).view_as(mask),
-            mask[:, None, None, :],
-        )
-        return cls(*(part.to(device, non_blocking=True) for part in parts))
-
-    def pack(self, padded: Tensor) -> Tensor:
-        return padded.flatten(0, 1).index_select(0, self.padded_of_row)
-
-    def pad(self, rows: Tensor) -> Tensor:
-        return _take(rows, self.row_of_padded)
-
-
-def _take(rows: Tensor, index: Tensor) -> Tensor:
-    return rows.index_select(0, index.flatten()).view(*index.shape, -1)
+from lgrp.model.packing import Packing
 
 
 class _Embeddings(nn.Module):
@@ -62,9 +30,8 @@ class _Embeddings(nn.Module):
 
     def forward(self, words: Tensor, packing: Packing) -> Tensor:
         places = self.position_embeddings.weight[: words.shape[1]]
-        rows: Tensor = self.LayerNorm(
-            packing.pack(words + (places + self.token_type_embeddings.weight[0]))
-        )
+        padded = words + (places + self.token_type_embeddings.weight[0])
+        rows: Tensor = self.LayerNorm(packing.pack(packing.groups(padded)))
         return rows
 
 
@@ -78,18 +45,25 @@ class _SelfAttention(nn.Module):
         device = rows.device.type
         if torch.is_autocast_enabled(device):
             rows = rows.to(torch.get_autocast_dtype(device))  # once, not once per projection
-        queries = packing.pad(self.query(rows)) if wanted is None else self.query(wanted)
-        parts = [queries, packing.pad(self.key(rows)), packing.pad(self.value(rows))]
+        if wanted is None:
+            queries = packing.pad(self.query(rows))
+        else:
+            queries = self.query(wanted).split([len(mask) for mask in packing.masks])
+        keys, values = packing.pad(self.key(rows)), packing.pad(self.value(rows))
+        mixed = list(map(self._attend, packing.masks, queries, keys, values))
+        return packing.pack(mixed) if wanted is None else torch.cat(mixed)
+
+    def _attend(self, mask: Tensor, *parts: Tensor) -> Tensor:
         query, key, value = (p.unflatten(-1, (self.heads, -1)).transpose(1, 2) for p in parts)
-        if device == "cpu":
+        mask = mask[:, None, None, :]
+        if mask.device.type == "cpu":
             # On sentences this short, plain products beat the CPU's fused kernel, whose bf16
             # backward pass is several times slower.
             scores = query * query.shape[-1] ** -0.5 @ key.transpose(2, 3)
-            mixed = scores.masked_fill_(~packing.mask, -torch.inf).softmax(-1) @ value
+            mixed = scores.add_(mask.to(scores.dtype).log()).softmax(-1) @ value
         else:
-            mixed = functional.scaled_dot_product_attention(query, key, value, packing.mask)
-        mixed = mixed.transpose(1, 2).flatten(2)
-        return packing.pack(mixed) if wanted is None else mixed
+            mixed = functional.scaled_dot_product_attention(query, key, value, mask)
+        return mixed.transpose(1, 2).flatten(2)
 
 
 class _AddAndNorm(nn.Module):
@@ -122,6 +96,10 @@ class _Layer(nn.Module):
         return output
 
 
+def _their_name(name: str) -> str:
+    return name.replace("layers.", "encoder.layer.")
+
+
 class PackedBert(nn.Module):
     @staticmethod
     def covers(config: dict[str, Any]) -> bool:
@@ -139,19 +117,23 @@ class PackedBert(nn.Module):
             self.embeddings = _Embeddings(config)
             self.layers = nn.ModuleList(_Layer(config) for _ in range(config["num_hidden_layers"]))
         tensors = load_file(folder / "model.safetensors")
-        names = {name: name.replace("layers.", "encoder.layer.") for name in self.state_dict()}
-        self.load_state_dict({ours: tensors[theirs] for ours, theirs in names.items()}, assign=True)
+        self.load_state_dict({n: tensors[_their_name(n)] for n in self.state_dict()}, assign=True)
         self.embeddings.requires_grad_(False)
+
+    def save(self, folder: Path) -> None:
+        tensors = {_their_name(name): t.cpu().contiguous() for name, t in self.state_dict().items()}
+        save_file(tensors, folder / "model.safetensors", metadata={"format": "pt"})
 
     def embed(self, ids: Tensor) -> Tensor:
         words: Tensor = self.embeddings.word_embeddings(ids)
         return words
 
     def forward(self, words: Tensor, mask: Tensor, wanted: Tensor) -> Tensor:
-        packing = Packing.of(mask, words.device)
-        rows = self.embeddings(words, packing)
+        lengths, order = mask.sum(1).sort(stable=True)
+        packing, order = Packing(lengths, words.device), order.to(words.device, non_blocking=True)
+        rows = self.embeddings(words[order], packing)
         *lower, last = self.layers
         for layer in lower:
             rows = layer(rows, packing)
-        output: Tensor = last(rows, packing, _take(rows, packing.row_of_padded.gather(1, wanted)))
-        return output
+        output: Tensor = last(rows, packing, packing.take(rows, wanted[order]))
+        return output[order.argsort()]
