@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 @dataclass
 class Benchmark:
-    published_tasks: int  # how many tasks its protocol has
+    published_tasks: int | None  # how many tasks its protocol has
     relations: list[Relation] = field(default_factory=list)
     train: list[Instance] = field(default_factory=list)
     validation: list[Instance] = field(default_factory=list)
@@ -31,7 +31,7 @@ class Benchmark:
         if not (train and test):
             raise UserError(
                 f"data_dir: {relation.label} has too few sentences to split; it needs five. "
-                "Check that the files are complete."
+                "Add examples, or check that the files are complete."
             )
         self.relations.append(relation)
         self.train += train
@@ -87,7 +87,9 @@ def reading(file: Path, remedy: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise UserError(f"data_dir: can't read {file}: {error.strerror}. {remedy}") from error
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
+    except UserError as error:  # a reader's, which names the file
+        raise UserError(f"data_dir: {error} {remedy}") from error
+    except (ValueError, LookupError, TypeError) as error:
         raise UserError(
             f"data_dir: {file} is not in the expected layout ({error!r}). {remedy}"
         ) from error

@@ -1,11 +1,12 @@
 """FewRel (Han et al. 2018, CC BY-SA 4.0): 80 relations of 700 sentences."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from lgrp.data.benchmark import Benchmark, in_learning_order, reading
-from lgrp.data.instance import Instance, Relation
+from lgrp.data.instance import Instance, Relation, Span, by_relation
+from lgrp.data.reading import read
 from lgrp.errors import UserError
 from lgrp.files import read_json, staged
 
@@ -53,33 +54,24 @@ def download(folder: Path, url: str = URL, blob_ids: dict[str, str] = BLOB_IDS) 
 
 
 def load(folder: Path, order: int) -> Benchmark:
-    files = {}
-    all_cased = True
+    files = []
     for file in (folder / "train_wiki.json", folder / "val_wiki.json"):
         with reading(file, REMEDY):
-            files[file] = read_json(file)
-            rows = (row for rows in files[file].values() for row in rows)
-            all_cased &= any(token != token.lower() for row in rows for token in row["tokens"])
-    sentences: dict[str, list[Instance]] = {}
-    for file, relations in files.items():
-        with reading(file, REMEDY):
-            for label, rows in relations.items():
-                # Were only one file in lower case, a capital would give away its relations.
-                sentences[label] = [
-                    _instance(row, label, number, lower=not all_cased)
-                    for number, row in enumerate(rows)
-                ]
-    benchmark = Benchmark(published_tasks=10)
+            files.append(read(file, "fewrel"))
+    # Were only one file in lower case, a capital would give away its relations.
+    all_cased = all(any(row.text != row.text.lower() for row in rows) for rows in files)
+    sentences = by_relation(row if all_cased else _lowered(row) for rows in files for row in rows)
     with reading(folder / "pid2name.json", REMEDY):
         names = read_json(folder / "pid2name.json")
-        named = [Relation(label, names[label][0]) for label in sentences]
-    for relation in in_learning_order(named, order):
+        relations = [Relation(label, names[label][0]) for label in sentences]
+    benchmark = Benchmark(published_tasks=10)
+    for relation in in_learning_order(relations, order):
         benchmark.add_by_fifths(relation, sentences[relation.label], order)
     return benchmark
 
 
-def _instance(row: dict[str, Any], label: str, number: int, lower: bool) -> Instance:
-    tokens = [token.lower() for token in row["tokens"]] if lower else row["tokens"]
-    # An entity is [name, id, mentions]; the first mention is the marked one.
-    head, tail = (range(row[key][2][0][0], row[key][2][0][-1] + 1) for key in ("h", "t"))
-    return Instance.from_tokens(tokens, head, tail, label, f"{label}-{number}")
+def _lowered(row: Instance) -> Instance:
+    def moved(span: Span) -> Span:  # lower-casing can lengthen a letter, such as İ
+        return Span(len(row.text[: span.start].lower()), len(row.text[: span.end].lower()))
+
+    return replace(row, text=row.text.lower(), head=moved(row.head), tail=moved(row.tail))

@@ -1,11 +1,12 @@
 """TACRED (Zhang et al. 2017), from the user's licensed copy: 40 relations."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from lgrp.data.benchmark import Benchmark, in_learning_order, reading, shuffled
-from lgrp.data.instance import Instance, Relation
-from lgrp.files import read_json
+from lgrp.data.instance import Instance, Relation, by_relation
+from lgrp.data.labels import words_of
+from lgrp.data.reading import read
 
 # In this numbering, the protocol's shuffle gives the five task orders published with RP-CRE
 # (Cui et al. 2021). They leave out no_relation and per:country_of_death.
@@ -28,38 +29,19 @@ REMEDY = (
 )
 MAX_TRAIN = 320
 MAX_TEST = 41  # the papers say 40; their code takes 41
-BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
-WORDS = {
-    "per:": "person ",
-    "org:": "organization ",
-    "stateorprovince": "state or province",
-    "/": " or ",
-    "_": " ",
-}
 
 
 def load(folder: Path, order: int) -> Benchmark:
-    sentences: dict[str, list[Instance]] = {label: [] for label in LABELS}
+    pooled: list[Instance] = []
     for file in (folder / name for name in FILES):
         with reading(file, REMEDY):
-            for number, row in enumerate(read_json(file)):
-                if row["relation"] in sentences:
-                    sentences[row["relation"]].append(_instance(row, f"{file.stem}-{number}"))
+            rows = enumerate(read(file, "tacred", labelled=True))
+            pooled += [replace(row, id=row.id or f"{file.stem}-{n}") for n, row in rows]
+    sentences = by_relation(pooled)
     benchmark = Benchmark(published_tasks=10)
     for label in in_learning_order(LABELS, order):
-        rows = shuffled(sentences[label], order)
-        test = min(len(rows) // 5, MAX_TEST)
-        benchmark.add(Relation(label, _name(label)), rows[test:][:MAX_TRAIN], [], rows[:test])
+        shuffle = shuffled(sentences.get(label, []), order)
+        test = min(len(shuffle) // 5, MAX_TEST)
+        relation = Relation(label, words_of(label))
+        benchmark.add(relation, shuffle[test:][:MAX_TRAIN], [], shuffle[:test])
     return benchmark
-
-
-def _instance(row: dict[str, Any], id: str) -> Instance:
-    tokens = [BRACKETS.get(token, token) for token in row["token"]]
-    head, tail = (range(row[f"{key}_start"], row[f"{key}_end"] + 1) for key in ("subj", "obj"))
-    return Instance.from_tokens(tokens, head, tail, row["relation"], id)
-
-
-def _name(label: str) -> str:
-    for short, words in WORDS.items():
-        label = label.replace(short, words)
-    return label

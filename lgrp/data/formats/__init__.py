@@ -1,0 +1,1 @@
+"""One reader a format. `lgrp.data.reading` chooses among them."""

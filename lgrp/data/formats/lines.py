@@ -1,0 +1,51 @@
+"""Our own records: a text with `head` and `tail`, or with a list of `entities`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import AliasChoices, Field, model_validator
+
+from lgrp.data.formats.records import HOW_TO_SUPPLY, Fields, Id, Label, fields, locate
+from lgrp.data.instance import Entities, Instance, Span
+from lgrp.errors import UserError
+
+
+class Mention(Fields):
+    text: str | None = None
+    start: int | None = Field(None, validation_alias=AliasChoices("start", "start_offset"))
+    end: int | None = Field(None, validation_alias=AliasChoices("end", "end_offset"))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _short_forms(cls, value: Any) -> Any:
+        if type(value) in (str, int):
+            return {"text": str(value)}
+        if isinstance(value, Span):
+            return vars(value)
+        if isinstance(value, list | tuple) and len(value) == 2:
+            return {"start": value[0], "end": value[1]}
+        return value
+
+    def within(self, text: str, field: str) -> Span:
+        return locate(text, field, self.text, self.start, self.end)
+
+
+class Line(Fields):
+    text: str = Field(validation_alias=AliasChoices("text", "sentence"))
+    head: Mention | None = None
+    tail: Mention | None = None
+    entities: list[Mention] | None = None
+    relation: Label = Field(None, validation_alias=AliasChoices("relation", "label"))
+    id: Id = None
+
+
+def read(record: Any) -> Iterator[Instance | Entities]:
+    line = fields(Line, record)
+    if line.head and line.tail:
+        head, tail = line.head.within(line.text, "head"), line.tail.within(line.text, "tail")
+        yield Instance(line.text, head, tail, line.relation, line.id)
+    elif line.entities is not None and not (line.head or line.tail):
+        spans = [m.within(line.text, f"entities.{n}") for n, m in enumerate(line.entities)]
+        yield Entities(line.text, spans, line.id)
+    else:
+        raise UserError(f"{'tail' if line.head else 'head'}: this is missing. {HOW_TO_SUPPLY}")

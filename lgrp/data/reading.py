@@ -1,0 +1,202 @@
+"""Reading a file of any supported format. docs/formats.md describes each."""
+
+import io
+import json
+import re
+import sys
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from lgrp.data.formats import (
+    brat,
+    core,
+    doccano,
+    fewrel,
+    label_studio,
+    lines,
+    marked,
+    opennre,
+    prodigy,
+    table,
+    tacred,
+)
+from lgrp.data.formats.json_records import START, json_records
+from lgrp.data.formats.records import HOW_TO_SUPPLY, Records, at, decode
+from lgrp.data.instance import Entities, Instance
+from lgrp.errors import UserError
+
+READERS: dict[str, Callable[[Any], Iterator[Instance | Entities]]] = {
+    "lines": lines.read,
+    "csv": lines.read,
+    "tsv": lines.read,
+    "semeval": marked.read,
+    "markers": marked.read,
+    "fewrel": fewrel.read,
+    "tacred": tacred.read,
+    "tacred-hf": partial(tacred.read, inclusive=False),
+    "opennre": opennre.read,
+    "core": core.read,
+    "doccano": doccano.read,
+    "label-studio": label_studio.read,
+    "prodigy": prodigy.read,
+    "brat": brat.read,
+}
+TEXT_FORMATS = {"csv": table, "tsv": table, "semeval": marked, "markers": marked}
+SEMEVAL_SUFFIX = re.compile(r"\s*\(\s*e([12])\s*,\s*e[12]\s*\)$", re.IGNORECASE)
+
+
+def read(path: str | Path, format: str | None = None, *, labelled: bool = False) -> list[Instance]:
+    """Every pair in a file, a zip or a folder. With `labelled`, each must have a label."""
+    return list(stream(path, format, labelled=labelled))
+
+
+def stream(
+    path: str | Path,
+    format: str | None = None,
+    *,
+    labelled: bool = False,
+    max_distance: int | None = None,
+) -> Iterator[Instance]:
+    """The same, a pair at a time; "-" is standard input.
+
+    With `max_distance`, a text that only lists its entities gives all their ordered pairs.
+    """
+    format = format and format.lower().replace("_", "-")
+    if format is not None and format not in READERS:
+        raise UserError(f"--format: got {format!r}. Use one of: {', '.join(READERS)}.")
+    found = False
+    for name, opened in _sources(path, format):
+        with at(name):
+            try:
+                kind, records = opened()
+                for place, record in records:
+                    with at(place):
+                        items = list(READERS[kind](record))
+                        pairs = [_finished(i, labelled) for i in items if isinstance(i, Instance)]
+                    yield from pairs
+                    found |= bool(pairs)
+                    for item in items:
+                        if isinstance(item, Entities) and max_distance is not None:
+                            found = True
+                            yield from item.pairs(max_distance)
+            except UnicodeError as error:
+                raise UserError(f"not valid Unicode text ({error}). Save it as UTF-8.") from error
+            except (OSError, zipfile.BadZipFile) as error:
+                raise UserError(f"can't be read ({error}). Check the path.") from error
+    if not found:
+        raise UserError(
+            f"{path}: no relations were found. A relation joins two mentions; "
+            "check that the export includes relations, and not only entities."
+        )
+
+
+def _finished(pair: Instance, labelled: bool) -> Instance:
+    """Tidy the label, and turn SemEval's direction suffix into the order of the pair."""
+    pair.text.encode()  # JSON can spell half a surrogate pair, which no tokenizer takes
+    label = " ".join((pair.relation or "").split())
+    if suffix := SEMEVAL_SUFFIX.search(label):
+        label, pair = label[: suffix.start()], pair.swapped() if suffix[1] == "2" else pair
+    if labelled and not label:
+        raise UserError("relation: this pair has no label. Add one (no_relation for none).")
+    return replace(pair, relation=label or None)
+
+
+Opener = Callable[[], tuple[str, Records]]
+
+
+def _sources(path: str | Path, format: str | None) -> Iterator[tuple[str, Opener]]:
+    if str(path) == "-":
+        yield "standard input", partial(_recognise, sys.stdin.buffer, format)
+        return
+    path = Path(path)
+    if path.is_dir():
+        for file in files_in(path):
+            yield str(file), partial(_open, file, format)
+    elif path.is_file() and zipfile.is_zipfile(path):  # doccano's export
+        with zipfile.ZipFile(path) as archive:
+            names = [name for name in sorted(archive.namelist()) if name.endswith(".jsonl")]
+            if not names:
+                raise UserError(f"{path}: unpack this archive, or save this workbook as CSV.")
+            for name in (name for name in names if not name.startswith("__MACOSX")):
+                yield f"{path}/{name}", partial(_recognise, archive.open(name), format)
+    else:
+        yield str(path), partial(_open, path, format)
+
+
+def files_in(folder: Path) -> list[Path]:
+    """A folder's data files; a brat document counts once, by its .ann file."""
+    endings = {".jsonl", ".json", ".csv", ".tsv", ".txt", ".ann"}
+    files = [file for file in sorted(folder.rglob("[!.]*")) if file.suffix.lower() in endings]
+    return [file for file in files if file.suffix == ".ann" or not _is_brat(file)]
+
+
+def _is_brat(file: Path) -> bool:
+    return file.suffix in (".ann", ".txt") and file.with_suffix(".ann").exists()
+
+
+def _open(file: Path, format: str | None) -> tuple[str, Records]:
+    if format == "brat" or (format is None and _is_brat(file)):
+        annotations, text = (decode(file.with_suffix(end).read_bytes()) for end in (".ann", ".txt"))
+        return "brat", brat.records(annotations, text, file.stem)
+    return _recognise(file.open("rb"), format)
+
+
+def _recognise(binary: IO[bytes], format: str | None) -> tuple[str, Records]:
+    buffered = io.BufferedReader(binary)  # type: ignore[type-var]
+    start = buffered.peek()
+    encoding = json.detect_encoding(start)
+    if format in TEXT_FORMATS or not (format or START.match(start.decode(encoding, "ignore"))):
+        with closing(buffered):
+            text = decode(buffered.read())
+        if not text.strip():
+            return "lines", iter(())
+        format = format or _text_format(text)
+        return format, TEXT_FORMATS[format].records(text)
+    if format == "brat":
+        raise UserError("brat needs its .ann and .txt files. Give the .ann file's path.")
+
+    def text_lines() -> Iterator[str]:
+        with io.TextIOWrapper(buffered, encoding) as text:
+            yield from text
+
+    records = json_records(text_lines())
+    if format is None:
+        first = next(records, None)
+        format = _json_format(first[1]) if first else "lines"
+        records = chain([first] if first else [], records)
+        if format == "tacred":
+            format, records = tacred.which_kind(records)
+    return format, fewrel.records(records) if format == "fewrel" else records
+
+
+def _text_format(text: str) -> str:
+    if table.separator(text):
+        return "csv"
+    if marked.ANY_MARKER.search(text):
+        return "markers"
+    raise UserError(f"no mentions were found. {HOW_TO_SUPPLY} For a table, {table.NO_HEADER}")
+
+
+def _json_format(record: Any) -> str:
+    keys = {str(key).strip().lower() for key in record} if isinstance(record, dict) else set()
+    for format, signs in (
+        ("lines", {"head", "tail"}),
+        ("tacred", {"subj_start"}),
+        ("core", {"e1_start"}),
+        ("opennre", {"h", "t"}),
+        ("label-studio", {"data"}),
+        ("doccano", {"entities", "relations"}),
+        ("prodigy", {"text", "relations"}),
+        ("prodigy", {"text", "spans"}),
+        ("prodigy", {"text", "answer"}),
+        ("lines", {"text"}),
+    ):
+        if signs <= keys:
+            return format
+    return "fewrel" if keys and fewrel.is_fewrel(record) else "lines"
