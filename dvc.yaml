@@ -19,7 +19,7 @@ stages:
       stages/prepare_encoder.py,
       stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
       lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
-      lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/methods, lgrp/model,
+      lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
     ]
     outs: [pretrained, checkpoints/t0/distill, metrics/logs/prepare_encoder.json]
 
@@ -33,7 +33,7 @@ stages:
         stages/train.py, stages/phase.py,
         stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
         lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
-        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/methods, lgrp/model,
+        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
       ]
       outs: ["checkpoints/${key}/train", "metrics/logs/train@${key}.json"]
 
@@ -47,7 +47,7 @@ stages:
         stages/select_memory.py, stages/phase.py,
         stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
         lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
-        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/methods, lgrp/model,
+        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
       ]
       outs: ["checkpoints/${key}/select_memory", "metrics/logs/select_memory@${key}.json"]
 
@@ -61,7 +61,7 @@ stages:
         stages/build_prototypes.py, stages/phase.py,
         stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
         lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
-        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/methods, lgrp/model,
+        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
       ]
       outs: ["checkpoints/${key}/build_prototypes", "metrics/logs/build_prototypes@${key}.json"]
 
@@ -75,7 +75,7 @@ stages:
         stages/replay.py, stages/phase.py,
         stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
         lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
-        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/methods, lgrp/model,
+        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
       ]
       outs: ["checkpoints/${key}/replay", "metrics/logs/replay@${key}.json"]
 
@@ -89,7 +89,7 @@ stages:
         stages/distill.py, stages/phase.py,
         stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
         lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
-        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/methods, lgrp/model,
+        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
       ]
       outs: ["checkpoints/${key}/distill", "metrics/logs/distill@${key}.json"]
 
@@ -104,9 +104,18 @@ stages:
         stages/evaluate.py, stages/phase.py, lgrp/evaluation/__init__.py, lgrp/evaluation/scores.py,
         stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
         lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
-        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/methods, lgrp/model,
+        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
       ]
       outs: ["metrics/tasks/${key}", "metrics/logs/evaluate@${key}.json"]
+
+  package:
+    cmd: python -m stages.package
+    params: [
+      method, encoder, memory_size, seed, tasks,
+      train, select_memory, build_prototypes, replay, distill,
+    ]
+    deps: ["checkpoints/${tasks.last}/distill", pretrained, data/tasks, stages, lgrp]
+    outs: [checkpoints/model]
 
   report:
     cmd: python -m stages.report

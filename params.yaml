@@ -1,5 +1,5 @@
 # Change one with: dvc exp run -S memory_size=5. docs/settings.md explains each.
-dataset: demo # demo, fewrel or tacred
+dataset: demo # demo, fewrel, tacred or custom
 data_dir: data/demo # the dataset's files; left at this, fewrel is downloaded
 method: lgrp
 encoder: sentence-transformers/all-MiniLM-L6-v2 # a Hugging Face name or a folder
@@ -21,6 +21,11 @@ train:
   label_infusion: true # ablation: false
   infusion_probability: 0.1
   label_tokens: words # ablation: special
+  # Not in the paper. `lgrp learn` turns these on.
+  balance: false
+  memory_share: 0.0
+  reversed_share: 0.0
+  stray_share: 0.0
 
 select_memory:
   restarts: 10
@@ -59,6 +64,9 @@ schedules:
   k2:
     last: t2
     prev: {t1: t0, t2: t1}
+  k3:
+    last: t3
+    prev: {t1: t0, t2: t1, t3: t2}
   k4:
     last: t4
     prev: {t1: t0, t2: t1, t3: t2, t4: t3}

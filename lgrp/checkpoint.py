@@ -21,9 +21,13 @@ from lgrp.methods.base import Method
 from lgrp.model.encoder import Encoder
 
 
-def _tensor_files(method: Method) -> dict[str, dict[str, Tensor]]:
+def _tensor_files(method: Method, with_trunk: bool) -> dict[str, dict[str, Tensor]]:
     return {
-        "weights.safetensors": {n: p for n, p in method.named_parameters() if p.requires_grad},
+        "weights.safetensors": {
+            name: parameter
+            for name, parameter in method.named_parameters()
+            if parameter.requires_grad and (with_trunk or not name.startswith("encoder.trunk."))
+        },
         "buffers.safetensors": {
             name: buffer
             for name, buffer in method.named_buffers()
@@ -32,22 +36,24 @@ def _tensor_files(method: Method) -> dict[str, dict[str, Tensor]]:
     }
 
 
-def save(method: Method, folder: Path) -> None:
+def save(method: Method, folder: Path, with_trunk: bool = True) -> None:
+    """A model folder holds the whole trained trunk elsewhere, so its state leaves that out."""
     with staged(folder) as draft:
         relations = [asdict(relation) for relation in method.relations]
-        write_json(draft / "state.json", {"method": method_name(method), "relations": relations})
+        state = {"method": method_name(method), "with_trunk": with_trunk, "relations": relations}
+        write_json(draft / "state.json", state)
         write_instances(draft / "memory.jsonl", method.memory)
-        for file, tensors in _tensor_files(method).items():
+        for file, tensors in _tensor_files(method, with_trunk).items():
             save_file({n: t.detach().cpu().contiguous() for n, t in tensors.items()}, draft / file)
 
 
 def load(folder: Path, encoder: Encoder) -> Method:
-    """`encoder` is a newly opened copy of the pretrained encoder that the state started from."""
+    """`encoder` is newly opened, and has the frozen tensors that the state leaves out."""
     state = read_json(folder / "state.json")
     method = method_class(state["method"]).new(encoder, seed=0)
     method.relations = [Relation(**relation) for relation in state["relations"]]
     method.memory = read_instances(folder / "memory.jsonl")
-    for file, tensors in _tensor_files(method).items():
+    for file, tensors in _tensor_files(method, state["with_trunk"]).items():
         stored = load_file(folder / file)
         for name, tensor in tensors.items():
             # Not `load_state_dict`: shapes grow with the relations.

@@ -1,6 +1,7 @@
 """Every setting, typed and checked. `params.yaml` has the same keys and defaults."""
 
 from difflib import get_close_matches
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -10,6 +11,7 @@ from pydantic_core import ErrorDetails
 from lgrp.errors import UserError
 
 DEMO_DIR = "data/demo"
+THRESHOLD = 0.5  # an `Extractor` answers a relation that is likelier right than wrong
 
 # YAML 1.1 reads 2e-5 as a string.
 Number = Annotated[float, BeforeValidator(lambda v: float(v) if isinstance(v, str) else v)]
@@ -57,6 +59,10 @@ class Train(Section):
     label_infusion: bool = True
     infusion_probability: Fraction = 0.1
     label_tokens: Literal["words", "special"] = "words"
+    balance: bool = False
+    memory_share: Fraction = 0.0
+    reversed_share: Annotated[Number, Field(ge=0, le=0.5)] = 0.0
+    stray_share: Annotated[Number, Field(ge=0, le=0.5)] = 0.0
 
 
 class SelectMemory(Section):
@@ -99,7 +105,7 @@ class Track(Section):
 
 
 class Settings(Section):
-    dataset: Literal["demo", "fewrel", "tacred"] = "demo"
+    dataset: Literal["demo", "fewrel", "tacred", "custom"] = "demo"
     data_dir: Name = DEMO_DIR
     method: Name = "lgrp"
     encoder: Name = "sentence-transformers/all-MiniLM-L6-v2"
@@ -121,6 +127,11 @@ class Settings(Section):
         if self.dataset == "tacred" and self.evaluate.split == "validation":
             raise ValueError("evaluate.split: TACRED's protocol has no validation set; use test")
         return self
+
+
+def public_name(name: str) -> str:
+    """A folder's own name, or a hub name as it is: records and models get shared."""
+    return Path(name).name if Path(name).is_absolute() or name.startswith(".") else name
 
 
 def parse_settings(values: Any) -> Settings:

@@ -18,6 +18,7 @@ from stages import STARTED
 TASKS = Path("data/tasks")
 PRETRAINED = Path("pretrained")
 CHECKPOINTS = Path("checkpoints")
+MODEL = CHECKPOINTS / "model"
 LOGS = Path("metrics/logs")
 SCORES = Path("metrics/tasks")
 PLOTS = Path("metrics/plots")

@@ -21,7 +21,7 @@ def main() -> None:
         plan=read_json(TASKS / "plan.json"),
         after_tasks=[read_json(SCORES / task / "scores.json") for task in tasks],
         stages={stage: read_json(LOGS / f"{stage}.json") for stage in stages},
-        commit=_commit(),
+        commit=commit(),
         code=_source_digest(),
     )
     write_json(SUMMARY, record["summary"])
@@ -32,7 +32,7 @@ def main() -> None:
         save_plots(record, draft)
 
 
-def _commit() -> str | None:
+def commit() -> str | None:
     """HEAD, marked if the code differs from it; None before the first commit."""
 
     def git(*arguments: str) -> str:

@@ -4,12 +4,12 @@ from textwrap import fill
 from platformdirs import user_cache_path
 
 from lgrp.config import DEMO_DIR
-from lgrp.data import demo, fewrel, tacred
+from lgrp.data import custom, demo, fewrel, tacred
 from lgrp.data.instance import write_instances
 from lgrp.files import staged, write_json
 from stages.common import TASKS, load_settings, run, write_log
 
-LOADERS = {"demo": demo.load, "fewrel": fewrel.load, "tacred": tacred.load}
+LOADERS = {"demo": demo.load, "fewrel": fewrel.load, "tacred": tacred.load, "custom": custom.load}
 
 
 def main() -> None:
@@ -22,7 +22,7 @@ def main() -> None:
     tasks = data.tasks(len(settings.tasks.names))
 
     print(f"{settings.dataset}, order {settings.order}: {len(data.relations)} relations")
-    if len(tasks) != data.published_tasks:
+    if data.published_tasks not in (None, len(tasks)):
         print(f"Note: the protocol has {data.published_tasks} tasks, and this run {len(tasks)}.")
     sentences = {"train": len(data.train)}
     with staged(TASKS) as draft:
@@ -36,8 +36,10 @@ def main() -> None:
             repeats = data.also_in_training(rows)
             sentences |= {split: len(rows), f"{split}_also_in_training": repeats}
             print(f"{len(rows)} {split} rows, of which {repeats} also occur in training")
+        # A relation that comes again is scored with the task that brought it.
+        first = {r.label: task for task in reversed(tasks) for r in task.relations}
         plan = {
-            "tasks": [{r.label: r.name for r in task.relations} for task in tasks],
+            "tasks": [{r.label: r.name for r in t.relations if first[r.label] is t} for t in tasks],
             "published_tasks": data.published_tasks,
             "sentences": sentences,
         }

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from lgrp.config import Settings
+from lgrp.config import Settings, public_name
 from lgrp.evaluation.summary import rounded, summarise
 
 Record = dict[str, Any]
@@ -25,12 +25,7 @@ def make_record(
     code: str,
 ) -> Record:
     """`stages` maps each stage's name to its log; `code` is a digest of the source."""
-    # Records get published, and a user's folders are nobody's business.
-    params = params | {
-        key: Path(params[key]).name
-        for key in ("data_dir", "encoder")
-        if Path(params[key]).is_absolute() or params[key].startswith(".")
-    }
+    params = params | {key: public_name(params[key]) for key in ("data_dir", "encoder")}
     relations = {
         label: {"name": name, "task": task + 1}
         | {"accuracy": [scores["relation_accuracy"][label] for scores in after_tasks[task:]]}
@@ -70,7 +65,7 @@ def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def run_name(params: dict[str, Any], published_tasks: int) -> str:
+def run_name(params: dict[str, Any], published_tasks: int | None) -> str:
     """METHOD-DATASET-ENCODER-orderN, then each setting that isn't at its default."""
     encoder = Path(params["encoder"]).name
     parts = [params["method"], params["dataset"], SHORT_NAMES.get(encoder, encoder)]

@@ -1,19 +1,21 @@
 """How well one model does on the relations that it has seen. Scores are in percent."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, precision_recall_fscore_support
 
-from lgrp.data.instance import Instance
+from lgrp.data.instance import NEGATIVE, Instance
 
 
 @dataclass(frozen=True)
 class Prediction:
-    id: str | None
+    id: int | str | None
     gold: str | None
     predicted: str | None  # None for a tie, which is never a hit
     score: float
@@ -46,4 +48,28 @@ def score(predictions: Sequence[Prediction], tasks: Sequence[Sequence[str]]) -> 
         * f1_score(gold, predicted, labels=labels, average="macro", zero_division=0),
         "task_accuracy": [accuracy(task) for task in tasks],
         "relation_accuracy": {label: accuracy([label]) for label in labels},
+    }
+
+
+def score_answers(gold: list[str], answers: list[str], known: Sequence[str]) -> dict[str, Any]:
+    """For a model that may answer `NEGATIVE`. As in SemEval, macro F1 leaves that class out."""
+    labels = sorted({*gold, *answers})
+    table = precision_recall_fscore_support(gold, answers, labels=labels, zero_division=0)
+    relations = {
+        label: {"precision": 100 * p, "recall": 100 * r, "f1": 100 * f1, "examples": int(count)}
+        for label, p, r, f1, count in zip(
+            labels, *(column.tolist() for column in table), strict=True
+        )
+    }
+    related = sorted(set(gold) - {NEGATIVE})
+    wrong = Counter(pair for pair in zip(gold, answers, strict=True) if pair[0] != pair[1])
+    return {
+        "accuracy": 100 * (len(gold) - wrong.total()) / len(gold),
+        "macro_f1": fmean([relations[label]["f1"] for label in related] or [0]),
+        "relations": relations,
+        "confusions": [
+            {"relation": right, "predicted": answer, "count": count}
+            for (right, answer), count in wrong.most_common(10)
+        ],
+        "unknown": [label for label in related if label not in known],
     }

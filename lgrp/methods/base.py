@@ -2,8 +2,9 @@
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from itertools import compress
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor, nn
@@ -29,6 +30,10 @@ class Method(nn.Module, ABC):
     Only these pass from one phase to the next. A parameter or buffer may change its shape.
     """
 
+    # Buffers whose rows follow `relations` and `memory`, so lose a row when those do.
+    PER_RELATION: ClassVar[tuple[str, ...]] = ()
+    PER_SENTENCE: ClassVar[tuple[str, ...]] = ()
+
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()
         self.encoder = encoder
@@ -44,7 +49,7 @@ class Method(nn.Module, ABC):
     def run_phase(self, phase: str, task: Task, settings: Settings) -> Log:
         _seed(settings.seed, task.number, phase)
         if phase == PHASES[0]:
-            self.relations += task.relations
+            self.relations += [r for r in task.relations if r not in self.relations]
         log: Log | None = getattr(self, f"on_{phase}")(task, settings)
         return log or {}
 
@@ -52,6 +57,33 @@ class Method(nn.Module, ABC):
         """Each instance's index in `relations`."""
         index: dict[str | None, int] = {r.label: i for i, r in enumerate(self.relations)}
         return self.encoder.tensor([index[instance.relation] for instance in instances])
+
+    def keep_memory(self, wanted: Callable[[Instance], bool]) -> None:
+        """Drop the other stored sentences, and the relations that are left with none."""
+        self._keep_rows([wanted(row) for row in self.memory])
+        left = {row.relation for row in self.memory}
+        self._filter(self.PER_RELATION, [r.label in left for r in self.relations])
+        self.relations = [r for r in self.relations if r.label in left]
+
+    def drop_memory(self) -> None:
+        """Keep nothing of any sentence. The method still scores, but can't learn."""
+        self._keep_rows([False] * len(self.memory))
+
+    def _keep_rows(self, keep: list[bool]) -> None:
+        self._filter(self.PER_SENTENCE, keep)
+        self.memory = list(compress(self.memory, keep))
+
+    def _filter(self, buffers: Sequence[str], keep: list[bool]) -> None:
+        for name in buffers:
+            rows = self.get_buffer(name)  # it may not cover the newest yet
+            setattr(self, name, rows[self.encoder.tensor(keep[: len(rows)]).bool()])
+
+    def scores(self, instances: Sequence[Instance]) -> Tensor:
+        return self.scores_of(self.features(instances))
+
+    def memory_features(self) -> Tensor:
+        """h for each stored sentence, between tasks. A method that has them at hand says so."""
+        return self.features(self.memory)
 
     def check(self, settings: Settings) -> None:
         """Raise `UserError`, before any training, for settings that don't suit the encoder."""
@@ -61,22 +93,31 @@ class Method(nn.Module, ABC):
         """h for each sentence, without dropout or gradients."""
 
     @abstractmethod
-    def scores(self, instances: Sequence[Instance]) -> Tensor:
+    def scores_of(self, features: Tensor) -> Tensor:
         """Sentences x relations; the highest score is the answer."""
 
     @abstractmethod
     def on_train(self, task: Task, settings: Settings) -> Log | None:
-        """Learn the task's relations, which are already the last ones in `relations`."""
+        """Learn the task's relations, which are already in `relations`."""
 
     def on_select_memory(self, task: Task, settings: Settings) -> Log | None:
-        """Keep each new relation's most typical sentences, by k-means on h."""
-        # A repeated row would be stored twice.
-        distinct = list({(i.text, i.head, i.tail, i.relation): i for i in task.instances}.values())
-        features = self.features(distinct)
+        """Keep each relation's most typical sentences, by k-means on h."""
         size, restarts = settings.memory_size, settings.select_memory.restarts
+        stored = {(row.pair, row.relation) for row in self.memory}
+        distinct = {(row.pair, row.relation): row for row in task.instances}
+        fresh = [row for key, row in distinct.items() if key not in stored]
+        features = self.features(fresh)
         for relation in task.relations:
-            rows = [row for row, i in enumerate(distinct) if i.relation == relation.label]
-            self.memory += [distinct[rows[k]] for k in typical_rows(features[rows], size, restarts)]
+            rows = [n for n, row in enumerate(fresh) if row.relation == relation.label]
+            # A known relation keeps half its places for its old sentences, or more if they're free.
+            old = [row for row in self.memory if row.relation == relation.label]
+            kept = min(len(old), max(size // 2, size - len(rows), 1))
+            if kept < len(old):
+                typical = {old[k] for k in typical_rows(self.features(old), kept, restarts)}
+                self._keep_rows([row not in old or row in typical for row in self.memory])
+            self.memory += [
+                fresh[rows[k]] for k in typical_rows(features[rows], size - kept, restarts)
+            ]
         return {"stored_sentences": len(self.memory)}
 
     def on_build_prototypes(self, task: Task, settings: Settings) -> Log | None:

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from lgrp.config import Distill, Settings
 from lgrp.data.instance import Instance, Task
+from lgrp.data.mix import Mix
 from lgrp.errors import UserError
 from lgrp.methods.base import Log, Method
 from lgrp.model import losses
@@ -16,8 +17,13 @@ from lgrp.model.fit import Losses, Rates, fit
 from lgrp.model.prototypes import PrototypeAttention, mean_prototypes, rows_by_relation
 from lgrp.model.recipes import recipe_for
 
+CLASSIFIER_SCALE = 10  # the logit of a sentence that lies on its prototype
+
 
 class Lgrp(Method):
+    PER_RELATION = ("prototypes", "queries", "special_tokens")
+    PER_SENTENCE = ("bank", "previous")
+
     def __init__(self, encoder: Encoder) -> None:
         super().__init__(encoder)
         width = encoder.width
@@ -44,32 +50,39 @@ class Lgrp(Method):
         features: Tensor = self.projection(self.encoder.read_sentences(instances))
         return features
 
-    def scores(self, instances: Sequence[Instance]) -> Tensor:
-        return losses.cosines(self.features(instances), self.prototypes)
+    def memory_features(self) -> Tensor:
+        return self.bank
+
+    def scores_of(self, features: Tensor) -> Tensor:
+        return losses.cosines(features, self.prototypes)
 
     def on_train(self, task: Task, settings: Settings) -> Log:
         """Eq. 1 to 3: classify the task's sentences, some of them with their label appended."""
         own, encoder = settings.train, self.encoder
         self.previous = self.bank.clone()
         if own.label_tokens == "special":
-            tokens = encoder.tensor([encoder.add_token() for _ in task.relations])
-            self.special_tokens = torch.cat([self.special_tokens, tokens])
-        old_relations = len(self.relations) - len(task.relations)
-        labels = self.labels_of(task.instances) - old_relations
+            new = [encoder.add_token() for _ in self.relations[len(self.special_tokens) :]]
+            self.special_tokens = torch.cat([self.special_tokens, encoder.tensor(new).long()])
         words = dict(zip((r.label for r in self.relations), self._label_tokens(), strict=True))
-        classifier = nn.Linear(encoder.width, len(task.relations), bias=False).to(labels.device)
+        mix = Mix(task, self.relations, self.memory, own, torch.initial_seed())
+        classifier = nn.Linear(encoder.width, mix.classes, bias=False).to(self.bank.device)
+        if mix.memory:
+            # Random rows for old relations would pull their sentences anywhere at first.
+            start = functional.normalize(self.prototypes) * CLASSIFIER_SCALE / encoder.width**0.5
+            classifier.weight.data[: len(start)] = start
         chance = own.infusion_probability if own.label_infusion else 0
 
         def losses_of(rows: list[int]) -> Losses:
-            infused = (torch.rand(len(rows)) < chance).tolist()
+            instances, classes = zip(*mix.batch(rows), strict=True)
+            infused = (torch.rand(len(instances)) < chance).tolist()
             batch = [
-                encoder.tokenizer.sentence(instance, words[str(instance.relation)] if add else ())
-                for instance, add in zip((task.instances[r] for r in rows), infused, strict=True)
+                encoder.tokenizer.sentence(instance, words[instance.relation] if add else ())
+                for instance, add in zip(instances, infused, strict=True)
             ]
             logits = classifier(self.projection(functional.dropout(encoder(batch), own.dropout)))
-            return {"classifier": functional.cross_entropy(logits, labels[encoder.tensor(rows)])}
+            return {"classifier": functional.cross_entropy(logits, encoder.tensor(classes))}
 
-        size = len(task.instances)
+        size = len(mix.rows)
         epochs = own.epochs or self.recipe.train_epochs(size, own.batch_size)
         rate = own.learning_rate or self.recipe.train_rate
         rates: Rates = [
@@ -108,7 +121,7 @@ class Lgrp(Method):
     def _rehearse(
         self, task: Task, settings: Settings, epochs: int, distill: Distill | None
     ) -> Log:
-        if task.number == 1 or epochs == 0:
+        if not len(self.previous) or epochs == 0:  # the first task has nothing to forget
             return {}
         own, encoder, attention = settings.replay, self.encoder, self.attention
         labels = self.labels_of(self.memory)
@@ -140,7 +153,7 @@ class Lgrp(Method):
         return {"epochs": epochs, "learning_rate": rate, "losses": history} | rebuilt
 
     def _distillation_losses(self, h: Tensor, rows: Tensor, labels: Tensor, own: Distill) -> Losses:
-        old = len(self.previous)  # the memory only grows at its end
+        old = len(self.previous)  # new sentences stand at the end of the memory
         moved = losses.feature_loss(h, self.previous[rows.clamp(max=old - 1)], rows < old)
         # Pairs are formed with the whole bank: a batch alone has almost no positives.
         similarity = losses.cosines(h, self.bank)
@@ -160,4 +173,6 @@ class Lgrp(Method):
     def _label_tokens(self) -> list[list[int]]:
         if len(self.special_tokens):
             return [[token] for token in self.special_tokens.tolist()]
-        return [self.encoder.tokenizer.words(relation.name) for relation in self.relations]
+        words = self.encoder.tokenizer.words
+        texts = [": ".join(filter(None, (r.name, r.description))) for r in self.relations]
+        return [words(text) or words("relation") for text in texts]

@@ -1,5 +1,6 @@
 """Any other Hugging Face encoder, run by `transformers` behind `PackedBert`'s interface."""
 
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +13,7 @@ class AnyTransformer(nn.Module):
         super().__init__()
         model = AutoModel.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
         self.model = model.get_encoder() if model.config.is_encoder_decoder else model
+        self.save = partial(model.save_pretrained, save_original_format=False)
         self.width: int = model.config.hidden_size
         self.model.get_input_embeddings().requires_grad_(False)
         for name, part in self.model.named_children():

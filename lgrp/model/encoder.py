@@ -1,5 +1,6 @@
 """The encoder that every method shares: marked sentences and labels in, vectors out."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,6 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from lgrp.data.instance import Instance
-from lgrp.files import read_json
 from lgrp.model.hardware import Hardware
 from lgrp.model.packed_bert import PackedBert
 from lgrp.model.tokens import MARKER_WORDS, MarkerTokenizer, Tokens, added_token
@@ -37,7 +37,10 @@ class Encoder(nn.Module):
         """`folder` is what `fetch_pretrained` wrote."""
         super().__init__()
         self.hardware = hardware or Hardware.detect()
-        config = read_json(folder / "config.json")
+        self.files = {
+            name: (folder / name).read_bytes() for name in ("config.json", "tokenizer.json")
+        }
+        config = json.loads(self.files["config.json"])
         self.trunk = _open_trunk(folder, config)
         self.width = self.trunk.width
         # RoBERTa and its kin keep two of their positions for themselves.
@@ -46,6 +49,13 @@ class Encoder(nn.Module):
         starts = [self.tokenizer.words(word)[-1] for word in MARKER_WORDS]
         self.added = nn.Parameter(self.trunk.embed(torch.tensor(starts)))
         self.to(self.hardware.device)
+
+    def save(self, folder: Path) -> None:
+        """The trunk as it is now, in the layout that it was opened from."""
+        folder.mkdir(parents=True)
+        self.trunk.save(folder)
+        for name, content in self.files.items():
+            (folder / name).write_bytes(content)
 
     def add_token(self) -> int:
         """Add a trainable token that means nothing yet, and return its id."""

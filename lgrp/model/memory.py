@@ -8,8 +8,8 @@ def typical_rows(features: Tensor, count: int, restarts: int) -> list[int]:
     """The row nearest to each of `count` k-means centres, no row twice."""
     from sklearn.cluster import KMeans  # a second that only this phase should pay
 
-    if len(features) <= count:
-        return list(range(len(features)))
+    if not 0 < count < len(features):
+        return list(range(min(count, len(features))))
     seed = int(torch.randint(2**31 - 1, ()))
     kmeans = KMeans(count, n_init=restarts, random_state=seed)
     distances = kmeans.fit_transform(features.cpu().numpy())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 # A small task gets more epochs, so that it still gets this many steps.
 MIN_TRAIN_STEPS = 100
+MAX_TRAIN_EPOCHS = 40
 
 
 @dataclass(frozen=True)
@@ -16,8 +17,8 @@ class Recipe:
     memory_rate: float
 
     def train_epochs(self, sentences: int, batch_size: int) -> int:
-        steps_per_epoch = math.ceil(sentences / batch_size)
-        return max(self.min_train_epochs, math.ceil(MIN_TRAIN_STEPS / steps_per_epoch))
+        needed = math.ceil(MIN_TRAIN_STEPS / math.ceil(sentences / batch_size))
+        return max(self.min_train_epochs, min(needed, MAX_TRAIN_EPOCHS))
 
 
 BASE = Recipe(1, 4e-5, replay_epochs=2, distill_epochs=1, memory_rate=2e-5)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 from tokenizers import Tokenizer
@@ -37,7 +37,8 @@ class MarkerTokenizer:
         text = [i for i, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self.prefix: list[int] = probe.ids[: text[0]]
         self.suffix: list[int] = probe.ids[text[-1] + 1 :]
-        self._marked = cache(self._mark)  # a sentence is tokenised once, however many epochs
+        # A task's sentences are tokenised once, however many epochs; a stream doesn't pile up.
+        self._marked = lru_cache(maxsize=8192)(self._mark)
 
     def words(self, text: str) -> list[int]:
         ids: list[int] = self.tokenizer.encode(text, add_special_tokens=False).ids

@@ -1,0 +1,3 @@
+from lgrp.cli import main
+
+main()

@@ -1,0 +1,195 @@
+"""The `lgrp` command. Data goes to standard output; progress and notes go to standard error."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from filelock import FileLock, Timeout
+from typer import Argument, Option
+
+from lgrp import manifest
+from lgrp.config import THRESHOLD
+from lgrp.data.instance import MAX_DISTANCE
+from lgrp.data.labels import read_descriptions
+from lgrp.data.reading import READERS, read, stream
+from lgrp.errors import UserError
+
+if TYPE_CHECKING:
+    from lgrp.extractor import Extractor
+
+app = typer.Typer(
+    help="Teach a model relations a few at a time, and name them in new text.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Model = Annotated[Path, Argument(help="The model's folder.")]
+File = Annotated[str, Argument(help="A file or folder of pairs, or - for standard input.")]
+Format = Annotated[str | None, Option(help=f"Only if not recognised: {', '.join(READERS)}.")]
+Device = Annotated[str, Option(help="auto, cpu or cuda.")]
+Threshold = Annotated[
+    float, Option(min=0, max=1, help="Answer null under this score; 0 never does.")
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+@app.command()
+def learn(
+    model: Model,
+    files: Annotated[list[str], Argument(help="Files or folders of labelled pairs.")],
+    encoder: Annotated[
+        str | None, Option(help="A hub name or a folder. [bert-base-uncased]")
+    ] = None,
+    method: Annotated[str | None, Option(help="[lgrp]")] = None,
+    memory_size: Annotated[int | None, Option(help="Stored sentences per relation. [30]")] = None,
+    seed: Annotated[int | None, Option(help="[0]")] = None,
+    epochs: Annotated[int | None, Option(help="[by the amount of data]")] = None,
+    negative: Annotated[list[str] | None, Option(help="Another label for no relation.")] = None,
+    relations: Annotated[Path | None, Option(help="YAML or JSON: names, descriptions.")] = None,
+    format: Format = None,
+    device: Device = "auto",
+) -> None:
+    """Teach MODEL the relations in FILES; create it if it is new."""
+    instances = [pair for file in files for pair in read(file, format, labelled=True)]
+    descriptions = read_descriptions(relations) if relations else None
+    options = {"encoder": encoder, "method": method, "memory_size": memory_size, "seed": seed}
+    given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+    with _changing(model):
+        manifest.check_writable(model)
+        if manifest.exists(model):
+            extractor = _load(model, device)
+            extractor.change_settings(**given)
+        else:
+            extractor = _extractor_class()(device=device, **given)
+        print(f"Learning from {len(instances)} examples...", file=sys.stderr)
+        lesson = extractor.learn(
+            instances, descriptions=descriptions, negatives=negative or (), epochs=epochs
+        )
+        extractor.save(model)
+    print(lesson)
+
+
+@app.command()
+def predict(
+    model: Model,
+    file: File = "-",
+    threshold: Threshold = THRESHOLD,
+    top_k: Annotated[int, Option(min=0, help="Also list the K likeliest relations.")] = 0,
+    explain: Annotated[bool, Option("--explain", help="Add the nearest stored sentences.")] = False,
+    max_distance: Annotated[
+        int, Option(min=0, help="Characters between paired entities.")
+    ] = MAX_DISTANCE,
+    format: Format = None,
+    device: Device = "auto",
+) -> None:
+    """Print a JSON line for each pair in FILE, with its relation (null for none) and score."""
+    manifest.read(model)
+    pairs = stream(file, format, max_distance=max_distance)
+    first = list(filter(None, [next(pairs, None)]))  # a wrong file fails before the model loads
+    predictions = _load(model, device).predict_all(
+        chain(first, pairs), threshold=threshold, top_k=top_k, explain=explain
+    )
+    _print_lines(prediction.as_line() for prediction in predictions)
+
+
+@app.command()
+def evaluate(
+    model: Model,
+    file: File,
+    as_json: Json = False,
+    threshold: Threshold = THRESHOLD,
+    format: Format = None,
+    device: Device = "auto",
+) -> None:
+    """Score MODEL on the labelled pairs in FILE, in percent."""
+    instances = read(file, format, labelled=True)
+    scores = _load(model, device).evaluate(instances, threshold)
+    if as_json:
+        return _print_lines([scores])
+    print(f"Accuracy {scores['accuracy']:.1f}, macro F1 {scores['macro_f1']:.1f}\n")
+    rows = [[label, *values.values()] for label, values in scores["relations"].items()]
+    print(manifest.table(rows, ["relation", "precision", "recall", "F1", "examples"]))
+    if confusions := [list(confusion.values()) for confusion in scores["confusions"]]:
+        print(f"\n{manifest.table(confusions, ['relation', 'taken for', 'times'])}")
+    if scores["unknown"]:
+        print(f"\nNot learned, so never right: {', '.join(scores['unknown'])}")
+
+
+@app.command()
+def info(model: Model, as_json: Json = False) -> None:
+    """Show MODEL's relations, its stored sentences, and what it learned when."""
+    about = manifest.read(model)
+    print(json.dumps(about, ensure_ascii=False) if as_json else manifest.summary(about))
+
+
+@app.command()
+def convert(file: File, format: Format = None) -> None:
+    """Print the pairs in FILE, of any supported format, as instance lines."""
+    _print_lines(pair.as_line() for pair in stream(file, format))
+
+
+@app.command()
+def forget(model: Model, relation: str, device: Device = "auto") -> None:
+    """Remove RELATION and its stored sentences from MODEL."""
+    with _changing(model):
+        extractor = _load(model, device)
+        extractor.forget(relation)
+        extractor.save(model)
+    print(f"Forgot {relation}; {len(extractor.relations)} relations remain.", file=sys.stderr)
+
+
+@app.command()
+def export(model: Model, folder: Annotated[Path, Argument(help="A new folder.")]) -> None:
+    """Write MODEL to FOLDER as an MLflow model for prediction, without its training sentences."""
+    from lgrp.export import export_model
+
+    export_model(model, folder)
+    print(f"Serve it with: mlflow models serve --env-manager local -m {folder}", file=sys.stderr)
+
+
+def _extractor_class() -> "type[Extractor]":
+    """Imported late: torch takes seconds, which `--help` and a wrong file shouldn't wait for."""
+    from lgrp.extractor import Extractor
+    from lgrp.model.hardware import avoid_page_faults
+
+    avoid_page_faults()
+    return Extractor
+
+
+def _load(model: Path, device: str) -> "Extractor":
+    manifest.read(model)
+    return _extractor_class().load(model, device)
+
+
+@contextmanager
+def _changing(model: Path) -> Iterator[None]:
+    """Of two commands that change one model, the later save would undo the earlier."""
+    folder = model.resolve()
+    try:
+        with FileLock(folder.with_name(f".{folder.name}.lock"), timeout=0):
+            yield
+    except Timeout as error:
+        raise UserError(f"{model} is busy: another command is changing it. Try later.") from error
+
+
+def _print_lines(lines: Iterable[Any]) -> None:
+    for line in lines:
+        sys.stdout.buffer.write(json.dumps(line, ensure_ascii=False).encode() + b"\n")
+        sys.stdout.buffer.flush()
+
+
+def main() -> None:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    try:
+        app()
+    except (UserError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,87 @@
+"""From a method's scores to probabilities that leave room for "no relation".
+
+    P(r) = softmax over (every relation's score, a floor) / T  x  sigmoid(direction_r / T)
+
+The floor and the negative class take the probability of pairs that fit no relation. direction_r
+is how much nearer a sentence lies to r's stored sentences than to the same ones reversed.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from lgrp.data.instance import NEGATIVE, Instance
+from lgrp.methods.base import Method
+
+MIN_TO_CALIBRATE = 20  # related check sentences; with fewer, the next two hold
+DEFAULT_FLOOR = 0.6
+DEFAULT_TEMPERATURE = 0.1
+UNDER_FLOOR = 0.05  # the share of related check sentences that fall under the floor
+MAX_FLOOR = 0.8  # a uniform check set would put it where any new wording falls under it
+TEMPERATURES = [0.02 * 1.1**step for step in range(35)]
+# A relation whose check sentences look reversed more often than this has no direction.
+MAX_REVERSED, MIN_TO_JUDGE_DIRECTION = 0.25, 8
+
+
+@dataclass(frozen=True)
+class Decision:
+    directions: Tensor  # relations x width; zero where the order of the pair doesn't matter
+    is_relation: Tensor  # false for the negative class
+    floor: float = DEFAULT_FLOOR
+    temperature: float = DEFAULT_TEMPERATURE
+    calibrated: bool = False
+
+    def probabilities(self, method: Method, features: Tensor) -> Tensor:
+        """Sentences x relations; what a row lacks to sum to one is the chance of no relation."""
+        return self._combine(method.scores_of(features).cpu(), self._margins(features))
+
+    def _margins(self, features: Tensor) -> Tensor:
+        return functional.normalize(features.cpu(), dim=-1) @ self.directions.T
+
+    def _combine(self, scores: Tensor, margins: Tensor) -> Tensor:
+        which = (functional.pad(scores, (0, 1), value=self.floor) / self.temperature).softmax(1)
+        forwards = (margins / self.temperature).sigmoid().where(self.directions.any(1), 1)
+        return which[:, :-1] * forwards * self.is_relation
+
+    @classmethod
+    def fit(cls, method: Method, check: Sequence[Instance], features: Tensor) -> Self:
+        """`features` are those of `check`, which the method has not been trained on."""
+        is_relation = torch.tensor([relation.label != NEGATIVE for relation in method.relations])
+        decision = cls(_directions(method), is_relation)
+        gold, margins = method.labels_of(check).long().cpu(), decision._margins(features)
+        for index, relation in enumerate(method.relations):
+            backwards = (margins[gold == index, index] <= 0).float()
+            unclear = len(backwards) >= MIN_TO_JUDGE_DIRECTION and backwards.mean() > MAX_REVERSED
+            if relation.symmetric or unclear:
+                decision.directions[index] = 0
+        related = is_relation[gold]
+        if related.sum() < MIN_TO_CALIBRATE:
+            return decision
+        scores = method.scores_of(features).cpu()
+        floor = float(scores[related][:, is_relation].amax(1).quantile(UNDER_FLOOR))
+
+        def surprise(candidate: Self) -> float:
+            """Log loss of the best relation's probability, against whether it is right."""
+            chance, best = candidate._combine(scores, margins).max(1)
+            right = ((best == gold) & related).float()
+            # As if one more answer had been wrong: a perfect check set is no proof of certainty.
+            target = right * (right.sum() + 1) / (right.sum() + 2)
+            return float(functional.binary_cross_entropy(chance, target))
+
+        decision = replace(decision, floor=min(floor, MAX_FLOOR), calibrated=True)
+        return min((replace(decision, temperature=t) for t in TEMPERATURES), key=surprise)
+
+
+def _directions(method: Method) -> Tensor:
+    """For each relation, the mean of its stored sentences less the mean of them reversed."""
+    members = functional.one_hot(method.labels_of(method.memory), len(method.relations)).T.float()
+    backwards = method.features([instance.swapped() for instance in method.memory])
+    forward, reverse = (
+        functional.normalize(members @ features, dim=-1)
+        for features in (method.memory_features(), backwards)
+    )
+    return (forward - reverse).cpu()

@@ -1,0 +1,37 @@
+"""A model as an MLflow model that only predicts. It is code and safetensors, never a pickle."""
+
+import os
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # read when mlflow is imported
+
+import mlflow.pyfunc
+
+from lgrp import manifest
+from lgrp.errors import UserError
+from lgrp.extractor import Extractor
+from lgrp.files import staged
+
+PACKAGE = Path(__file__).parent
+NEEDS = "charset-normalizer mlflow pydantic pyyaml safetensors tabulate tokenizers torch tqdm"
+
+
+def export_model(model: Path, folder: Path) -> None:
+    if not manifest.is_vacant(folder):
+        raise UserError(f"{folder} exists. Export to a new or empty folder.")
+    extractor = Extractor.load(model, "cpu")
+    extractor.contents.method.drop_memory()
+    extractor.contents.check = []
+    # Without a local suffix such as +cpu, which an index wouldn't find.
+    pins = [f"{n}=={version(n).partition('+')[0]}" for n in [*NEEDS.split(), "transformers"]]
+    with TemporaryDirectory() as scratch, staged(folder.resolve()) as draft:
+        extractor.save(Path(scratch, "model"))
+        mlflow.pyfunc.save_model(
+            draft,
+            python_model=str(PACKAGE / "served.py"),
+            artifacts={"model": str(Path(scratch, "model"))},
+            code_paths=[str(PACKAGE)],
+            pip_requirements=pins,
+        )
