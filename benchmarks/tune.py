@@ -30,7 +30,7 @@ from lgrp.model.pretrained import fetch_pretrained
 def run_trial(pretrained: Path, data_dir: Path, trial: dict[str, Any]) -> dict[str, Any]:
     settings, data = parse_settings(trial["settings"]), fewrel.load(data_dir, order=0)
     method = method_class(settings.method).new(Encoder(pretrained), settings.seed)
-    for task in data.tasks(data.published_tasks):
+    for task in data.tasks(10):
         for phase in PHASES:
             log = method.run_phase(phase, task, settings)
     labels = [relation.label for relation in method.relations]
