@@ -49,7 +49,10 @@ class Instance:
                     f"{indices.stop - 1} of {len(tokens)}. Count tokens from 0."
                 )
             start = sum(len(token) + 1 for token in tokens[: indices.start])
-            return Span(start, start + len(" ".join(tokens[indices.start : indices.stop])))
+            words = " ".join(tokens[indices.start : indices.stop])
+            if not words.strip():
+                raise UserError(f"{role}: token {indices.start} is blank. Point to the mention.")
+            return Span(start, start + len(words))
 
         return cls(" ".join(tokens), span(head, "head"), span(tail, "tail"), relation, id)
 

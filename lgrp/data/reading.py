@@ -176,7 +176,7 @@ def _recognise(binary: IO[bytes], format: str | None) -> tuple[str, Records]:
 
 
 def _text_format(text: str) -> str:
-    if table.separator(text):
+    if table.is_table(text):
         return "csv"
     if marked.ANY_MARKER.search(text):
         return "markers"

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from lgrp.data.formats.records import Records, at, from_utf16, locate, lookup, same_words
+from lgrp.data.formats.mentions import from_utf16, locate, lookup, same_words
+from lgrp.data.formats.records import Records, at
 from lgrp.data.instance import Entities, Instance, Span
 from lgrp.errors import UserError
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lgrp.data.formats.records import Fields, Id, Label, fields, from_utf16, locate, lookup
+from lgrp.data.formats.mentions import from_utf16, locate, lookup
+from lgrp.data.formats.records import Fields, Id, Label, fields
 from lgrp.data.instance import Entities, Instance
 
 

@@ -9,12 +9,13 @@ from typing import Any
 from lgrp.data.formats.records import Records
 from lgrp.errors import UserError
 
-START = re.compile(r"\s*(\{|\[\s*([{\]]|$))")  # "[E1] Ada" is not JSON
+COMMENT = re.compile(r"\s*(?:#|//|```).*\n?")
+START = re.compile(rf"(?>{COMMENT.pattern})*\s*(\{{|\[\s*([{{\]]|$))")  # "[E1] Ada" is not JSON
 NOT_SPACE = re.compile(r"\S")
 
 
 def json_records(stream: Iterable[str]) -> Records:
-    lines = enumerate(stream, 1)
+    lines = enumerate(("\n" if COMMENT.match(line) else line for line in stream), 1)
     first = True
     for number, line in lines:
         if not line.strip():

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from lgrp.data.formats.records import Fields, Id, fields, locate, lookup
+from lgrp.data.formats.mentions import locate, lookup
+from lgrp.data.formats.records import Fields, Id, fields
 from lgrp.data.instance import Entities, Instance, Span
 from lgrp.errors import UserError
 

@@ -1,19 +1,23 @@
 """Our own records: a text with `head` and `tail`, or with a list of `entities`."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import AliasChoices, Field, model_validator
+from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
-from lgrp.data.formats.records import HOW_TO_SUPPLY, Fields, Id, Label, fields, locate
+from lgrp.data.formats.mentions import is_shifted, locate, mismatch
+from lgrp.data.formats.records import HOW_TO_SUPPLY, Fields, Id, Label, fields
 from lgrp.data.instance import Entities, Instance, Span
 from lgrp.errors import UserError
+
+# A spreadsheet may write 18 as 18.0 or 1.8E+01.
+Offset = Annotated[int | None, BeforeValidator(lambda v: float(v) if isinstance(v, str) else v)]
 
 
 class Mention(Fields):
     text: str | None = None
-    start: int | None = Field(None, validation_alias=AliasChoices("start", "start_offset"))
-    end: int | None = Field(None, validation_alias=AliasChoices("end", "end_offset"))
+    start: Offset = Field(None, validation_alias=AliasChoices("start", "start_offset"))
+    end: Offset = Field(None, validation_alias=AliasChoices("end", "end_offset"))
 
     @model_validator(mode="before")
     @classmethod
@@ -27,7 +31,10 @@ class Mention(Fields):
         return value
 
     def within(self, text: str, field: str) -> Span:
-        return locate(text, field, self.text, self.start, self.end)
+        span = locate(text, field, self.text, self.start, self.end)
+        if not self.text and is_shifted(text, span):
+            raise mismatch(text, field, span)
+        return span
 
 
 class Line(Fields):

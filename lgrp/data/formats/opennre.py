@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import AliasChoices, Field
 
-from lgrp.data.formats.records import Fields, Id, Label, fields, locate, same_words
+from lgrp.data.formats.mentions import locate, same_words
+from lgrp.data.formats.records import Fields, Id, Label, fields
 from lgrp.data.instance import Instance
 from lgrp.errors import UserError
 

@@ -20,30 +20,45 @@ COLUMNS = {"text", "relation", "id"} | {
 NO_HEADER = "no header row was found. Name the columns text, head, tail and relation."
 
 
-def separator(text: str) -> str | None:
-    """The separator under which a header row appears, if the text is a table."""
-    for line in islice(io.StringIO(text, newline=None), HEADER_WITHIN):
+def is_table(text: str) -> bool:
+    return _header_line(text) is not None
+
+
+def _header_line(text: str) -> tuple[str, str] | None:
+    """The separator under which a header appears, and that line."""
+    lacking = None
+    for number, line in enumerate(islice(io.StringIO(text, newline=None), HEADER_WITHIN), 1):
         for candidate in SEPARATORS:
-            if _header(line.split(candidate)):
-                return candidate
+            missing = _missing(_names(line.split(candidate)))
+            if not missing:
+                return candidate, line
+            if len(missing) == 1:
+                lacking = lacking or f"line {number}: no column is named {missing[0]}. Add it."
+    if lacking:
+        raise UserError(lacking)
     return None
 
 
-def _header(cells: list[str]) -> list[str] | None:
+def _names(cells: list[str]) -> list[str]:
     names = [re.sub(r"[\s-]+", "_", cell.strip().strip('"').strip().lower()) for cell in cells]
-    names = [ALIASES.get(name, name) if ALIASES.get(name) not in names else "" for name in names]
-    has = {name.partition("_")[0] for name in names if name in COLUMNS}
-    return names if has >= {"text", "head", "tail"} else None
+    return [ALIASES.get(name, name) if ALIASES.get(name) not in names else "" for name in names]
+
+
+def _missing(names: list[str]) -> list[str]:
+    found = {name.partition("_")[0] for name in names if name in COLUMNS}
+    return [name for name in ("text", "head", "tail") if name not in found]
 
 
 def records(text: str) -> Records:
-    delimiter = separator(text)
-    if delimiter is None:
+    found = _header_line(text)
+    if found is None:
         raise UserError(NO_HEADER)
-    header = None
-    for line, cells in _rows(text, delimiter):
-        if found := _header(cells):  # it repeats where files were joined
-            header = found
+    delimiter, header = found[0], None
+    # Only where the header is typed that way: offsets may count a text's own leading space.
+    spaced = f"{delimiter} " in found[1]
+    for line, cells in _rows(text, delimiter, spaced):
+        if not _missing(_names(cells)):  # the header repeats where files were joined
+            header = _names(cells)
             if twice := [name for name in COLUMNS if header.count(name) > 1]:
                 raise UserError(f"line {line}: two columns are named {twice[0]}. Remove one.")
         elif header and any(cell.strip() for cell in cells):
@@ -56,14 +71,14 @@ def records(text: str) -> Records:
             yield f"line {line}", _record(row)
 
 
-def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+def _rows(text: str, delimiter: str, spaced: bool) -> list[tuple[int, list[str]]]:
     def parse(quote: str | None) -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(
             io.StringIO(text, newline=""),
             delimiter=delimiter,
             quotechar=quote,
             quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
-            skipinitialspace=delimiter != "\t",
+            skipinitialspace=spaced,
             strict=True,
         )
         line = 1
