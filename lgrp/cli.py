@@ -49,7 +49,7 @@ def learn(
         str | None, Option(help="A hub name or a folder. [bert-base-uncased]")
     ] = None,
     method: Annotated[str | None, Option(help="[lgrp]")] = None,
-    memory_size: Annotated[int | None, Option(help="Stored sentences per relation. [30]")] = None,
+    memory_size: Annotated[int | None, Option(help="Stored sentences per relation. [100]")] = None,
     seed: Annotated[int | None, Option(help="[0]")] = None,
     epochs: Annotated[int | None, Option(help="[by the amount of data]")] = None,
     negative: Annotated[list[str] | None, Option(help="Another label for no relation.")] = None,

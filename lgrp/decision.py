@@ -1,9 +1,10 @@
 """From a method's scores to probabilities that leave room for "no relation".
 
-    P(r) = softmax over (every relation's score, a floor) / T  x  sigmoid(direction_r / T)
+    P(r) = softmax over (every relation's score, a floor) / T  x  sigmoid(direction / T)
 
-The floor and the negative class take the probability of pairs that fit no relation. direction_r
-is how much nearer a sentence lies to r's stored sentences than to the same ones reversed.
+The floor and the negative class take the probability of pairs that fit no relation. `direction` is
+how much nearer a sentence lies to its best relation's stored sentences than to the same ones
+reversed. None of this changes the method's ranking of the relations.
 """
 
 from collections.abc import Sequence
@@ -45,7 +46,8 @@ class Decision:
     def _combine(self, scores: Tensor, margins: Tensor) -> Tensor:
         which = (functional.pad(scores, (0, 1), value=self.floor) / self.temperature).softmax(1)
         forwards = (margins / self.temperature).sigmoid().where(self.directions.any(1), 1)
-        return which[:, :-1] * forwards * self.is_relation
+        best = scores.where(self.is_relation, -torch.inf).argmax(1, keepdim=True)
+        return which[:, :-1] * forwards.gather(1, best) * self.is_relation
 
     @classmethod
     def fit(cls, method: Method, check: Sequence[Instance], features: Tensor) -> Self:

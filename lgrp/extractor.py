@@ -30,8 +30,13 @@ from lgrp.model_folder import Contents
 
 # Where a user's needs differ from the paper's experiment; docs/own-data.md says why.
 ENCODER = "bert-base-uncased"
-MEMORY_SIZE = 30
-TRAIN = {"balance": True, "memory_share": 0.25, "reversed_share": 0.2, "stray_share": 0.1}
+MEMORY_SIZE = 100
+SECTIONS: dict[str, dict[str, Any]] = {
+    "train": {"balance": True, "memory_share": 0.25, "reversed_share": 0.2, "stray_share": 0.1},
+    # A memory this large is slow to pass over, and training has already mixed it in.
+    "replay": {"epochs": 0},
+    "distill": {"epochs": 1},
+}
 
 PREDICT_BATCH = 512
 NEAREST = 3
@@ -67,12 +72,9 @@ class Extractor:
     ) -> None:
         """A model that knows nothing. `sections` change settings: `train={"epochs": 2}`."""
         values = {"encoder": public_name(str(encoder)), "method": method, "seed": seed, **sections}
-        values |= {"memory_size": memory_size, "train": TRAIN | dict(sections.get("train", {}))}
-        settings, kind, hardware = (
-            parse_settings(values),
-            method_class(method),
-            Hardware.detect(device),
-        )
+        values |= {name: own | dict(sections.get(name, {})) for name, own in SECTIONS.items()}
+        settings = parse_settings(values | {"memory_size": memory_size})
+        kind, hardware = method_class(method), Hardware.detect(device)
         with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             fetch_pretrained(str(encoder), Path(scratch, "encoder"))
             new = kind.new(Encoder(Path(scratch, "encoder"), hardware), seed)
