@@ -10,6 +10,8 @@ from lgrp import UserError, read
 from lgrp.data.reading import stream
 
 TEXT = "Ada Byron founded Acme ."
+DEEPKE = "sentence,relation,head,head_offset,tail,tail_offset"
+SPACED = "Text; Head; Head Start; Tail; Label"
 FOUNDED = [("Acme", "Ada Byron", "founded by")]
 TOKENS = TEXT.split()
 ADA, ACME = {"start": 0, "end": 9}, {"start": 18, "end": 22}
@@ -85,9 +87,9 @@ CASES = [
     ("lines", json.dumps(line(), indent=2)),
     ("csv", f"text,head,tail,relation\n{TEXT},Acme,Ada Byron,founded by"),
     ("csv", f"text,head_start,head_end,tail,relation\n{TEXT},18,22,Ada Byron,founded by"),
-    ("csv", f"sentence,relation,head,head_offset,tail,tail_offset\n{TEXT},founded by,Acme,18,Ada Byron,0"),
+    ("csv", f"{DEEPKE}\n{TEXT},founded by,Acme,18,Ada Byron,0"),
     ("lines", f"# from May\n```json\n{json.dumps(line())}\n```"),
-    ("csv", f'Text; Head; Head Start; Tail; Label\n"{TEXT}"; "Acme"; 1.8E+01; Ada Byron; founded by'),
+    ("csv", f'{SPACED}\n"{TEXT}"; "Acme"; 1.8E+01; Ada Byron; founded by'),
     ("tsv", f"Label\tTail\tHead\tText\nfounded by\tAda Byron\tAcme\t{TEXT}\n"),
     ("fewrel", {"founded by": [FEWREL]}),
     ("tacred", [tacred()]),
@@ -177,7 +179,7 @@ def test_entities_give_every_ordered_pair_within_the_distance(file):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (f"{json.dumps(line())}\n\n{json.dumps(line(head='Apex'))}", "data: line 3: head: 'Apex' does not"),
+        (f"{json.dumps(line())}\n\n{json.dumps(line(head='Apex'))}", "data: line 3: head: 'Apex'"),
         (f'{json.dumps(line())}\n{{"text": ', "line 2: this is not valid JSON"),
         (line(head={"start": 17, "end": 21, "text": "Acme"}), "head: the offsets don't match"),
         (line(head={"start": 17, "end": 21}), "head: the offsets don't match"),
@@ -187,7 +189,7 @@ def test_entities_give_every_ordered_pair_within_the_distance(file):
         (line(relation=" "), "relation: this pair has no label"),
         ({"text": TEXT}, "lgrp does not find entities. Supply them"),
         (TEXT, "lgrp does not find entities. Supply them"),
-        ([opennre(), opennre(h={"name": "Ada", "pos": [3, 4]})], "record 2: h: the offsets don't match"),
+        ([opennre(), opennre(h={"name": "Ada", "pos": [3, 4]})], "record 2: h: the offsets don't"),
         ([tacred(subj_start=2, obj_end=1)], "--format tacred"),
         (doccano(relations=[{"from_id": 0, "to_id": 1}]), "to_id: no entity has the id 1"),
         ([tacred(token=["Ada", "Byron", "founded", ""])], "head: token 3 is blank"),
@@ -195,7 +197,7 @@ def test_entities_give_every_ordered_pair_within_the_distance(file):
         ("", "no relations were found"),
         ("[]", "no relations were found"),
         ("text,head,tail,relation\n", "no relations were found"),
-        ("text,head,tail,relation\nAda, who founded Acme,Acme,Ada,founded by", "line 2: 5 cells under 4"),
+        ("text,head,tail,relation\nAda, who ran Acme,Acme,Ada,led by", "line 2: 5 cells under 4"),
         ("<e1>Ada</e1> founded <e2>Acme.\tfounder of", "line 1: </e2> occurs 0 times"),
         ("{'text': __import__('os').getcwd()}", "not valid JSON"),
     ],

@@ -60,7 +60,7 @@ class _SelfAttention(nn.Module):
             # On sentences this short, plain products beat the CPU's fused kernel, whose bf16
             # backward pass is several times slower.
             scores = query * query.shape[-1] ** -0.5 @ key.transpose(2, 3)
-            mixed = scores.add_(mask.to(scores.dtype).log()).softmax(-1) @ value
+            mixed: Tensor = scores.add_(mask.to(scores.dtype).log()).softmax(-1) @ value
         else:
             mixed = functional.scaled_dot_product_attention(query, key, value, mask)
         return mixed.transpose(1, 2).flatten(2)

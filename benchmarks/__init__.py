@@ -1,0 +1,1 @@
+"""Measurements that the docs quote. Run each with `python -m benchmarks.NAME`."""
