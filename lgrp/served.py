@@ -5,6 +5,7 @@ from typing import Any
 from mlflow.exceptions import MlflowException
 from mlflow.models import set_model
 from mlflow.pyfunc.model import PythonModel
+from pandas import DataFrame
 
 from lgrp.data.formats import lines
 from lgrp.data.formats.records import at
@@ -17,9 +18,10 @@ class Served(PythonModel):
     def load_context(self, context: Any) -> None:
         self.extractor = Extractor.load(context.artifacts["model"])
 
-    def predict(self, context: Any, model_input: Any, params: Any = None) -> Any:
-        """Instance lines, as a list or a table, in; the lines of `lgrp predict` out."""
-        if hasattr(model_input, "iterrows"):
+    def predict(self, context: Any, model_input: DataFrame, params: Any = None) -> Any:
+        """Instance lines, as a table or a list, in; the lines of `lgrp predict` out."""
+        # With this type hint MLflow imposes no schema, which a mention's two forms wouldn't fit.
+        if isinstance(model_input, DataFrame):
             model_input = [row.dropna().to_dict() for _, row in model_input.iterrows()]
         pairs: list[Instance] = []
         try:

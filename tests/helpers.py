@@ -1,6 +1,13 @@
+import os
 import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import requests
 import torch
 from transformers import AutoConfig, AutoModel, BertTokenizer
 
@@ -15,6 +22,7 @@ from lgrp.model.hardware import Hardware
 ROOT = Path(__file__).parent.parent
 DEMO = demo.load(ROOT / "data/demo", order=0)
 CPU = Hardware(torch.device("cpu"), torch.float32)
+PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 QUICK = {
     "train": {"epochs": 2, "learning_rate": 1e-3},
     "replay": {"epochs": 1, "learning_rate": 1e-3},
@@ -55,3 +63,28 @@ def accuracy(method, rows):
     labels = [relation.label for relation in method.relations]
     rows = [row for row in rows if row.relation in labels]
     return score(predict(method.scores(rows).cpu().numpy(), rows, labels), [labels])["accuracy"]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(arguments, port, folder):
+    """One of MLflow's servers, on loopback."""
+    command = ["mlflow", *arguments, "--workers", "1", "--host", "127.0.0.1", "--port", str(port)]
+    environment = os.environ | {"PATH": PATH, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    with subprocess.Popen(command, cwd=folder, env=environment, start_new_session=True) as process:
+        try:
+            for _ in range(240):
+                assert process.poll() is None
+                with suppress(requests.RequestException):
+                    requests.get(f"http://127.0.0.1:{port}/health", timeout=5)
+                    break
+                time.sleep(0.5)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, 9)
