@@ -37,16 +37,16 @@ build_prototypes:
 replay:
   epochs: null
   learning_rate: null
-  projection_learning_rate: 0.001
+  projection_learning_rate: 0.0003
   query_learning_rate: 0.0001
-  value_learning_rate: 0.00001
+  value_learning_rate: 0.0001
   batch_size: 32
   temperature: 0.1
 
 distill:
   epochs: null
   multi_similarity: true # ablation: false
-  feature_weight: 4.0
+  feature_weight: 1.0
   pair_weight: 1.0
   alpha: 2.0
   beta: 40.0

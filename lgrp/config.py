@@ -77,9 +77,9 @@ class BuildPrototypes(Section):
 class Replay(Section):
     epochs: Natural | None = None
     learning_rate: Rate | None = None
-    projection_learning_rate: Rate = 1e-3
+    projection_learning_rate: Rate = 3e-4
     query_learning_rate: Rate = 1e-4
-    value_learning_rate: Rate = 1e-5
+    value_learning_rate: Rate = 1e-4
     batch_size: Count = 32
     temperature: Positive = 0.1
 
@@ -87,7 +87,7 @@ class Replay(Section):
 class Distill(Section):
     epochs: Natural | None = None
     multi_similarity: bool = True
-    feature_weight: Weight = 4.0
+    feature_weight: Weight = 1.0
     pair_weight: Weight = 1.0
     alpha: Positive = 2.0
     beta: Positive = 40.0

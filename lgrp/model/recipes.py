@@ -21,8 +21,8 @@ class Recipe:
         return max(self.min_train_epochs, min(needed, MAX_TRAIN_EPOCHS))
 
 
-BASE = Recipe(1, 4e-5, replay_epochs=1, distill_epochs=2, memory_rate=4e-5)
-SMALL = Recipe(2, 1e-4, replay_epochs=2, distill_epochs=4, memory_rate=1e-4)
+BASE = Recipe(1, 4e-5, replay_epochs=2, distill_epochs=1, memory_rate=2e-5)
+SMALL = Recipe(2, 1e-4, replay_epochs=4, distill_epochs=2, memory_rate=5e-5)
 
 
 def recipe_for(width: int) -> Recipe:
