@@ -93,3 +93,14 @@ def test_the_mix_repeats_rare_relations_and_gives_reversed_pairs_their_own_class
         ("rare", "reversed", 1),
         ("rare", "stray", 4),
     }
+
+
+def test_an_unrelated_pair_is_shown_both_ways_unless_its_reverse_has_a_relation():
+    related = numbered("founded by", 100)
+    rows = numbered(NEGATIVE, 400) + [replace(r.swapped(), relation=NEGATIVE) for r in related]
+    task = Task(1, [Relation(NEGATIVE, ""), Relation("founded by", "")], rows + related)
+    batch = Mix(task, task.relations, [], Train(reversed_share=0.2), seed=0).batch(list(range(500)))
+    assert {k for _, k in batch} == {0}
+    swapped = [shown != row for (shown, _), row in zip(batch, rows, strict=True)]
+    assert 160 < sum(swapped[:400]) < 240
+    assert not any(swapped[400:])

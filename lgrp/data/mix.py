@@ -9,7 +9,7 @@ import re
 from dataclasses import replace
 
 from lgrp.config import Train
-from lgrp.data.instance import Instance, Relation, Span, Task, by_relation
+from lgrp.data.instance import NEGATIVE, Instance, Relation, Span, Task, by_relation
 
 
 class Mix:
@@ -23,6 +23,7 @@ class Mix:
         self.memory = memory if settings.memory_share else []
         self.relations = known if self.memory else task.relations
         self.index = {relation.label: i for i, relation in enumerate(self.relations)}
+        self.related = {row.pair for row in (*self.rows, *self.memory) if row.relation != NEGATIVE}
         varied = settings.reversed_share or settings.stray_share
         self.classes = 2 * len(self.relations) + 1 if varied else len(self.relations)
 
@@ -37,6 +38,10 @@ class Mix:
 
     def _varied(self, instance: Instance) -> tuple[Instance, int]:
         own, draw = self.index[str(instance.relation)], self.random.random()
+        if self.settings.reversed_share and instance.relation == NEGATIVE:
+            # Files list unrelated pairs in reading order, which must not become their mark.
+            swap = draw < 0.5 and instance.swapped().pair not in self.related
+            return instance.swapped() if swap else instance, own
         if draw < self.settings.reversed_share:
             shift = 0 if self.relations[own].symmetric else len(self.relations)
             return instance.swapped(), own + shift
