@@ -47,7 +47,7 @@ def save(model: Contents, folder: Path) -> None:
 
 def _write(model: Contents, folder: Path, revision: int) -> None:
     assert model.decision
-    tensors = {"directions": model.decision.directions, "is_relation": model.decision.is_relation}
+    tensors = {k: getattr(model.decision, k) for k in ("directions", "is_relation", "boosts")}
     current = folder / f"revision-{revision}"
     with staged(current) as draft:
         model.method.encoder.save(draft / "encoder")

@@ -11,7 +11,7 @@ from helpers import DEMO, QUICK, make_tiny_encoder
 
 from lgrp import Extractor, UserError, manifest
 from lgrp.data.instance import NEGATIVE, Instance, Span, by_relation
-from lgrp.decision import Decision
+from lgrp.decision import Decision, fit_boosts
 from lgrp.extractor import PREDICT_BATCH
 
 FIRST, SECOND = (task.instances for task in DEMO.tasks(4)[:2])
@@ -179,7 +179,9 @@ def test_a_long_text_keeps_its_offsets_in_the_answer(model):
 def test_probabilities_against_a_plain_recomputation(model):
     method = model.contents.method
     directions = torch.randn(6, method.encoder.width)
-    decision = Decision(directions, torch.arange(6) != 2, floor=0.3, temperature=0.2)
+    decision = Decision(
+        directions, torch.arange(6) != 2, torch.zeros(6), floor=0.3, temperature=0.2
+    )
     [h] = features = method.features(DEMO.test[:1]).cpu()
     weights = [
         (score / 0.2).exp() for score in [*method.scores(DEMO.test[:1])[0].cpu(), torch.tensor(0.3)]
@@ -191,3 +193,28 @@ def test_probabilities_against_a_plain_recomputation(model):
     expected[2] = 0
     found = decision.probabilities(method, features.to(method.encoder.hardware.device))
     assert found[0].tolist() == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_boost_costs_at_most_one_check_sentence_in_200():
+    scores, gold = torch.tensor([[0.9, 0.5]]).repeat(400, 1), torch.zeros(400, dtype=torch.long)
+    few = torch.tensor([False, True])
+    assert fit_boosts(scores, gold, few).tolist() == pytest.approx([0, 0.15])
+    scores[:4, 1] = torch.tensor([0.95, 0.885, 0.865, 0.825])  # the first is wrong in any case
+    assert fit_boosts(scores, gold, few).tolist() == pytest.approx([0, 0.07])
+    assert not fit_boosts(scores[:199], gold[:199], few).any()
+
+
+def test_only_a_relation_of_few_examples_is_boosted_and_the_boost_is_saved(
+    tiny_source, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("lgrp.decision.SENTENCES_PER_LOSS", 1)  # every boost is affordable
+    model = Extractor(tiny_source, **QUICK)
+    model.learn([*DEMO.train[:120], *DEMO.train[120:125]])
+    model.save(tmp_path / "model")
+    loaded = Extractor.load(tmp_path / "model")
+    decision = loaded.contents.decision
+    assert decision.boosts.tolist() == pytest.approx([0, 0, 0, 0, 0.15])
+    boosted = [dict(p.top)[loaded.relations[4]] for p in loaded.predict_all(DEMO.test, top_k=5)]
+    decision.boosts.zero_()
+    plain = [dict(p.top)[loaded.relations[4]] for p in loaded.predict_all(DEMO.test, top_k=5)]
+    assert sum(boosted) > sum(plain)
