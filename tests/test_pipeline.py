@@ -1,0 +1,179 @@
+"""Two tasks on a tiny encoder, through real DVC and MLflow. Tests go back to the first run."""
+
+import json
+from dataclasses import replace
+
+import pytest
+import yaml
+from helpers import DEMO, QUICK, ROOT, quick_settings
+from project import Project
+
+from lgrp import Extractor
+from lgrp.files import write_lines
+from lgrp.methods.base import PHASES
+from stages.common import load_settings
+
+PER_TASK = {f"{stage}@{task}" for stage in (*PHASES, "evaluate") for task in ("t1", "t2")}
+LAST = {"package", "report", "track"}
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory, tiny_source):
+    project = Project(tmp_path_factory.mktemp("pipeline"), tiny_source)
+    project.first_output = project.run("dvc", "repro")
+    project.first_reads = project.ran
+    project.commit()
+    return project
+
+
+def go_back(project):
+    project.run("git", "checkout", "HEAD", "--", "params.yaml")
+    project.run("dvc", "repro")
+    assert set(project.ran) == {"track"}
+
+
+def test_the_first_run_writes_every_result(project):
+    assert set(project.first_reads) == PER_TASK | LAST | {"split", "prepare_encoder"}
+    for expected in ("t2  180 training sentences: founder of", "of which 0 also occur", "make ui"):
+        assert expected in project.first_output
+    summary, record = project.json("metrics/summary.json"), project.json("metrics/run.json")
+    lines = (project.folder / "metrics/tasks/t2/predictions.jsonl").read_text().splitlines()
+    predictions = [json.loads(line) for line in lines]
+    assert [p["id"] for p in predictions] == [row.id for row in DEMO.test]
+    hits = sum(p["predicted"] == p["gold"] for p in predictions)
+    assert summary["final_accuracy"] == summary["accuracy"]["T2"] == round(100 * hits / 120, 2)
+    assert record["summary"] == summary
+    assert [len(row) for row in record["matrix"]] == [1, 2]
+    assert record["commit"] == project.run("git", "rev-list", "--max-parents=0", "HEAD").strip()
+    assert record["params"]["encoder"] == "tiny"  # and not the folder that it lies in
+    assert project.run("git", "status", "--porcelain") == ""
+
+
+def test_the_pipeline_an_unbroken_run_and_save_load_learn_agree(project, tiny_source, tmp_path):
+    paper = QUICK | {"train": quick_settings().train.model_dump()}
+    first, second = (task.instances for task in DEMO.tasks(2))
+    unbroken = Extractor(tiny_source, memory_size=10, device="cpu", **paper)
+    unbroken.learn(first, hold_out=False)
+    unbroken.save(tmp_path / "model")
+    resumed = Extractor.load(tmp_path / "model", "cpu")
+    for model in (unbroken, resumed):
+        model.learn(second, hold_out=False)
+    lines = (project.folder / "metrics/tasks/t2/predictions.jsonl").read_text().splitlines()
+    expected = [json.loads(line) for line in lines]
+    for model in (unbroken, resumed, Extractor.load(project.folder / "checkpoints/model", "cpu")):
+        scores = model.contents.method.scores(DEMO.test)
+        assert scores.amax(1).tolist() == [line["score"] for line in expected]
+        answers = [p.relation for p in model.predict_all(DEMO.test, threshold=0)]
+        assert answers == [line["predicted"] for line in expected]
+
+
+def test_no_stage_reads_a_file_that_it_does_not_declare(project):
+    locked = yaml.safe_load((project.folder / "dvc.lock").read_text())["stages"]
+    for stage, files in project.first_reads.items():
+        declared = locked[stage]["deps"] + locked[stage].get("outs", [])  # it may reread its own
+        paths = [entry["path"] for entry in declared] + ["params.yaml", "dvc.yaml"]
+        read = {project.folder / file for file in files if "__pycache__" not in file}
+        read = {f for f in read if f.is_relative_to(project.folder) and f.is_file()}
+        assert project.folder / f"stages/{stage.partition('@')[0]}.py" in read
+        undeclared = [
+            f for f in read if not any(f.is_relative_to(project.folder / p) for p in paths)
+        ]
+        assert undeclared == [], stage
+        if stage.partition("@")[0] in PHASES:  # no held-out rows, and no other task's
+            data = {f.parent.name for f in read if f.is_relative_to(project.folder / "data")}
+            assert data == {stage.partition("@")[2]}
+
+
+def test_no_stage_can_read_a_setting_that_it_does_not_declare(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    settings = load_settings("replay")
+    assert settings.replay.temperature > 0
+    assert settings.train.dropout >= 0
+    for section, name in ((settings, "memory_size"), (settings.train, "epochs")):
+        with pytest.raises(AttributeError, match=name):
+            getattr(section, name)
+
+
+def test_a_second_run_trains_and_logs_nothing(project):
+    before = len(project.runs())
+    project.run("dvc", "repro")
+    assert set(project.ran) == {"track"}
+    assert len(project.runs()) == before
+
+
+def test_memory_size_keeps_the_split_and_the_first_training(project):
+    project.run("dvc", "exp", "run", "-S", "memory_size=5", "--name", "small-memory")
+    assert set(project.ran) == PER_TASK - {"train@t1"} | LAST
+    assert project.json("metrics/logs/select_memory@t2.json")["stored_sentences"] == 60
+
+    [run] = [run for run in project.runs() if run.data.params["memory_size"] == "5"]
+    client, summary = project.mlflow(), project.json("metrics/summary.json")
+    assert run.info.run_name.startswith("lgrp-demo-tiny-order0-tasks=2-memory_size=5")
+    assert run.data.params["distill.alpha"] == "2.0"
+    history = client.get_metric_history(run.info.run_id, "accuracy")
+    assert {f"T{point.step}": point.value for point in history} == summary["accuracy"]
+    # Task 1's training came from the cache, and is there all the same.
+    for key, steps in (("loss/train/classifier", [1, 2, 3, 4]), ("seconds/train", [1, 2])):
+        assert sorted(p.step for p in client.get_metric_history(run.info.run_id, key)) == steps
+    assert "plots/matrix.png" in [a.path for a in client.list_artifacts(run.info.run_id, "plots")]
+
+    table = project.run("dvc", "exp", "show", "--only-changed", "--md")
+    assert "small-memory" in table
+    assert "memory_size" in table
+    assert str(summary["final_accuracy"]) in project.run("dvc", "metrics", "show")
+    project.run("dvc", "plots", "show")
+    page = (project.folder / "dvc_plots/index.html").read_text()
+    assert "Accuracy over all relations seen" in page
+    assert "matrix.png" in page
+    go_back(project)
+
+
+def test_an_evaluation_setting_retrains_nothing(project):
+    project.run("dvc", "exp", "run", "-S", "evaluate.split=validation")
+    assert set(project.ran) == {"evaluate@t1", "evaluate@t2", "report", "track"}
+    assert project.json("metrics/run.json")["split"] == "validation"
+    first = (project.folder / "metrics/tasks/t1/predictions.jsonl").read_text().splitlines()[0]
+    assert json.loads(first)["id"] == DEMO.validation[0].id
+    go_back(project)
+
+
+@pytest.mark.parametrize(("flag", "alpha"), [("--temp", 3.0), ("--queue", 4.0)])
+def test_experiments_in_a_copy_share_the_cache_and_the_store(project, flag, alpha):
+    before = project.json("metrics/run.json")
+    project.run(
+        "dvc", "exp", "run", flag, "-S", f"distill.alpha={alpha}", "-S", "track.record=true"
+    )
+    if flag == "--queue":
+        project.run("dvc", "exp", "run", "--run-all")
+    assert set(project.ran) == {"distill@t1", "distill@t2", "evaluate@t2"} | LAST
+    [run] = [run for run in project.runs() if run.data.params["distill.alpha"] == str(alpha)]
+    [file] = (project.folder / "metrics/runs").iterdir()
+    assert file.stem == run.info.run_name
+    assert json.loads(file.read_text())["params"]["distill"]["alpha"] == alpha
+    file.unlink()
+    assert project.json("metrics/run.json") == before
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("distill.alpha=-1", "distill.alpha: got -1. Input should be greater than 0."),
+        ("+train.epoch=3", "train.epoch: no such setting. Remove it, or use: epochs."),
+        ("tasks=${schedules.k10}", "tasks: 12 relations don't divide into 10 equal tasks."),
+    ],
+)
+def test_a_bad_setting_stops_the_first_stage_that_runs(project, change, message):
+    output = project.run("dvc", "exp", "run", "--temp", "-S", change, succeeds=False)
+    assert message in output
+    assert "Traceback" not in output
+    assert len(project.ran) == 1
+
+
+def test_a_user_s_files_run_through_the_pipeline(project, tmp_path):
+    rows = [*DEMO.train[:60], *(replace(row, relation="NA") for row in DEMO.train[60:90])]
+    write_lines(tmp_path / "pairs.jsonl", (row.as_line() for row in rows))
+    project.run("dvc", "exp", "run", "-S", "dataset=custom", "-S", f"data_dir={tmp_path}")
+    labels = {"founded by", "born in"}
+    assert project.json("metrics/run.json")["relations"].keys() == labels | {"no_relation"}
+    assert set(Extractor.load(project.folder / "checkpoints/model").relations) == labels
+    go_back(project)

@@ -1,0 +1,23 @@
+"""On PYTHONPATH, this notes the project files that each stage opens or imports."""
+
+import atexit
+import json
+import os
+import sys
+
+if len(sys.orig_argv) > 2 and sys.orig_argv[2].startswith("stages."):
+    opened = set()
+
+    def note(event, arguments):
+        if event == "open" and isinstance(arguments[0], str) and arguments[1] == "r":
+            opened.add(arguments[0])
+
+    @atexit.register
+    def write():
+        ours = [m for name, m in sys.modules.items() if name.split(".")[0] in ("lgrp", "stages")]
+        files = opened | {module.__file__ for module in ours} | {sys.argv[0]}
+        stage = "@".join(sys.orig_argv[2:]).removeprefix("stages.")
+        with open(os.environ["STAGE_TRACE"], "a") as trace:  # noqa: PTH123
+            print(json.dumps({"stage": stage, "files": sorted(files)}), file=trace)
+
+    sys.addaudithook(note)
