@@ -15,12 +15,13 @@ run: $(INSTALLED)
 fewrel: $(INSTALLED)
 	$(VENV)/bin/dvc exp run -S dataset=fewrel -S "data_dir=$(or $(DATA_DIR),data/demo)" -S encoder=bert-base-uncased -S 'tasks=$${schedules.k10}' -S track.record=true $(ARGS)
 
-# Only the settings that differ, without the columns of file hashes.
+# Only the settings that differ, without the columns of file hashes. Markdown is never cut to fit.
 table: $(INSTALLED)
-	$(VENV)/bin/dvc exp show --only-changed --no-pager --keep 'final_accuracy|forgetting' --drop 'Created|accuracy\.|tasks\.prev|pretrained|.*/|lgrp$$|stages$$' $(ARGS)
+	$(VENV)/bin/dvc exp show --only-changed --md --keep 'final_accuracy|forgetting' --drop 'Created|accuracy\.|backward|macro|tasks\.prev|pretrained|.*/|lgrp$$|stages$$' $(ARGS)
 
+# Without MLflow's job workers, eight processes that nothing here uses.
 ui: $(INSTALLED)
-	$(VENV)/bin/mlflow server --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --port $(PORT) --workers 1
+	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(VENV)/bin/mlflow server --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --port $(PORT) --workers 1
 
 test: $(INSTALLED)
 	$(VENV)/bin/ruff check .
