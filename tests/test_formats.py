@@ -88,6 +88,7 @@ CASES = [
     ("csv", f"text,head,tail,relation\n{TEXT},Acme,Ada Byron,founded by"),
     ("csv", f"text,head_start,head_end,tail,relation\n{TEXT},18,22,Ada Byron,founded by"),
     ("csv", f"{DEEPKE}\n{TEXT},founded by,Acme,18,Ada Byron,0"),
+    ("csv", f"```csv\ntext,head,tail,relation\n{TEXT},Acme,Ada Byron,founded by\n```\n"),
     ("lines", f"# from May\n```json\n{json.dumps(line())}\n```"),
     ("csv", f'{SPACED}\n"{TEXT}"; "Acme"; 1.8E+01; Ada Byron; founded by'),
     ("tsv", f"Label\tTail\tHead\tText\nfounded by\tAda Byron\tAcme\t{TEXT}\n"),

@@ -104,3 +104,9 @@ def test_an_unrelated_pair_is_shown_both_ways_unless_its_reverse_has_a_relation(
     swapped = [shown != row for (shown, _), row in zip(batch, rows, strict=True)]
     assert 160 < sum(swapped[:400]) < 240
     assert not any(swapped[400:])
+
+
+def test_a_label_s_unicode_form_makes_no_other_relation():
+    spelling = Spellings(["cr\u00e9\u00e9 par"])
+    assert spelling("cre\u0301e\u0301 par") == "cr\u00e9\u00e9 par"
+    assert spelling("\uff2e\uff21") == NEGATIVE  # NA in full-width letters

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import yaml
 
@@ -17,8 +18,8 @@ ABBREVIATIONS = {"per:": "person ", "org:": "organization ", "stateorprovince": 
 
 
 def key_of(label: str) -> str:
-    """Letter case and the kind of gap between words don't make another relation."""
-    return re.sub(r"[\s_-]+", " ", label.casefold()).strip()
+    """Letter case, Unicode form and the kind of gap between words don't make another relation."""
+    return re.sub(r"[\s_-]+", " ", normalize("NFKC", label).casefold()).strip()
 
 
 def words_of(label: str) -> str:

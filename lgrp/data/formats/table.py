@@ -61,7 +61,7 @@ def records(text: str) -> Records:
             header = _names(cells)
             if twice := [name for name in COLUMNS if header.count(name) > 1]:
                 raise UserError(f"line {line}: two columns are named {twice[0]}. Remove one.")
-        elif header and any(cell.strip() for cell in cells):
+        elif header and "".join(cells).strip() not in ("", "```"):  # pasted from Markdown
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise UserError(
                     f"line {line}: {len(cells)} cells under {len(header)} columns. "
