@@ -1,6 +1,7 @@
 """A model as an MLflow model that only predicts. It is code and safetensors, never a pickle."""
 
 import os
+import shutil
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,7 +31,9 @@ def export_model(model: Path, folder: Path) -> None:
         extractor.save(Path(scratch, "model"))
         mlflow.pyfunc.save_model(
             draft,
-            python_model=str(PACKAGE / "served.py"),
+            # A copy, since MLflow notes the path, and the real one may hold the user's name.
+            python_model=shutil.copy(PACKAGE / "served.py", scratch),
+            signature=False,
             artifacts={"model": str(Path(scratch, "model"))},
             code_paths=[str(PACKAGE)],
             pip_requirements=pins,

@@ -1,6 +1,6 @@
 import pytest
 import requests
-from helpers import DEMO, QUICK, free_port, serving
+from helpers import DEMO, QUICK, ROOT, free_port, serving
 from test_extractor import FIRST, sentences_in
 
 from lgrp import Extractor, UserError
@@ -15,6 +15,7 @@ def test_mlflow_serves_an_export_that_holds_no_sentences(tiny_source, tmp_path):
     export_model(tmp_path / "model", exported)
     assert len(sentences_in(tmp_path / "model")) == 90
     assert sentences_in(exported) == []
+    assert str(ROOT) not in (exported / "MLmodel").read_text()
     assert not list(exported.rglob("*.pkl"))
     with pytest.raises(UserError, match="exists"):
         export_model(tmp_path / "model", exported)
