@@ -23,11 +23,12 @@ table: $(INSTALLED)
 ui: $(INSTALLED)
 	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(VENV)/bin/mlflow server --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --port $(PORT) --workers 1
 
+# Most of the time goes on starting processes, so two workers of one thread beat one of two.
 test: $(INSTALLED)
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
-	$(VENV)/bin/pytest
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 2 --dist loadfile
 
 speed: $(INSTALLED)
 	$(VENV)/bin/python -m benchmarks.train_speed "$(DATA_DIR)" $(ARGS)
