@@ -7,7 +7,7 @@ PORT ?= 5000
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: run fewrel table ui test speed
+.PHONY: run fewrel table ui test
 
 run: $(INSTALLED)
 	$(VENV)/bin/dvc repro
@@ -29,9 +29,6 @@ test: $(INSTALLED)
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 2 --dist loadfile
-
-speed: $(INSTALLED)
-	$(VENV)/bin/python -m benchmarks.train_speed "$(DATA_DIR)" $(ARGS)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

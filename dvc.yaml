@@ -12,15 +12,23 @@ stages:
     ]
     outs: [data/tasks, metrics/logs/split.json]
 
-  prepare_encoder:
-    cmd: python -m stages.prepare_encoder
-    params: [method, encoder, seed, build_prototypes.heads]
+  # DVC rewrites all of dvc.lock after every stage, so each line there costs time. The stages that
+  # repeat for each task depend on this one digest, in place of a list of source files each.
+  source:
+    cmd: python -m stages.source
     deps: [
-      stages/prepare_encoder.py,
-      stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
-      lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
+      stages/__init__.py, stages/common.py, stages/source.py, stages/phase.py,
+      stages/train.py, stages/select_memory.py, stages/build_prototypes.py,
+      stages/replay.py, stages/distill.py,
+      lgrp/__init__.py, lgrp/config.py, lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
       lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
     ]
+    outs: [checkpoints/source.json]
+
+  prepare_encoder:
+    cmd: python -m stages.prepare_encoder
+    params: [method, encoder, seed, prepare_encoder, build_prototypes.heads]
+    deps: [stages/prepare_encoder.py, checkpoints/source.json]
     outs: [pretrained, checkpoints/t0/distill, metrics/logs/prepare_encoder.json]
 
   train:
@@ -28,13 +36,7 @@ stages:
     do:
       cmd: python -m stages.train ${key}
       params: [seed, train]
-      deps: [
-        "checkpoints/${item}/distill", "data/tasks/${key}", pretrained,
-        stages/train.py, stages/phase.py,
-        stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
-        lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
-        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
-      ]
+      deps: ["checkpoints/${item}/distill", "data/tasks/${key}", pretrained, checkpoints/source.json]
       outs: ["checkpoints/${key}/train", "metrics/logs/train@${key}.json"]
 
   select_memory:
@@ -42,13 +44,7 @@ stages:
     do:
       cmd: python -m stages.select_memory ${key}
       params: [seed, memory_size, select_memory]
-      deps: [
-        "checkpoints/${key}/train", "data/tasks/${key}", pretrained,
-        stages/select_memory.py, stages/phase.py,
-        stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
-        lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
-        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
-      ]
+      deps: ["checkpoints/${key}/train", "data/tasks/${key}", pretrained, checkpoints/source.json]
       outs: ["checkpoints/${key}/select_memory", "metrics/logs/select_memory@${key}.json"]
 
   build_prototypes:
@@ -56,13 +52,7 @@ stages:
     do:
       cmd: python -m stages.build_prototypes ${key}
       params: [seed, build_prototypes]
-      deps: [
-        "checkpoints/${key}/select_memory", "data/tasks/${key}", pretrained,
-        stages/build_prototypes.py, stages/phase.py,
-        stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
-        lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
-        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
-      ]
+      deps: ["checkpoints/${key}/select_memory", "data/tasks/${key}", pretrained, checkpoints/source.json]
       outs: ["checkpoints/${key}/build_prototypes", "metrics/logs/build_prototypes@${key}.json"]
 
   replay:
@@ -70,13 +60,7 @@ stages:
     do:
       cmd: python -m stages.replay ${key}
       params: [seed, train.dropout, build_prototypes, replay]
-      deps: [
-        "checkpoints/${key}/build_prototypes", "data/tasks/${key}", pretrained,
-        stages/replay.py, stages/phase.py,
-        stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
-        lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
-        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
-      ]
+      deps: ["checkpoints/${key}/build_prototypes", "data/tasks/${key}", pretrained, checkpoints/source.json]
       outs: ["checkpoints/${key}/replay", "metrics/logs/replay@${key}.json"]
 
   distill:
@@ -84,13 +68,7 @@ stages:
     do:
       cmd: python -m stages.distill ${key}
       params: [seed, train.dropout, build_prototypes, replay, distill]
-      deps: [
-        "checkpoints/${key}/replay", "data/tasks/${key}", pretrained,
-        stages/distill.py, stages/phase.py,
-        stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
-        lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
-        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
-      ]
+      deps: ["checkpoints/${key}/replay", "data/tasks/${key}", pretrained, checkpoints/source.json]
       outs: ["checkpoints/${key}/distill", "metrics/logs/distill@${key}.json"]
 
   evaluate:
@@ -99,12 +77,8 @@ stages:
       cmd: python -m stages.evaluate ${key}
       params: [evaluate]
       deps: [
-        "checkpoints/${key}/distill", pretrained,
-        data/tasks/validation.jsonl, data/tasks/test.jsonl, data/tasks/plan.json,
-        stages/evaluate.py, stages/phase.py, lgrp/evaluation/__init__.py, lgrp/evaluation/scores.py,
-        stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
-        lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
-        lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
+        "checkpoints/${key}/distill", data/tasks, pretrained, checkpoints/source.json,
+        stages/evaluate.py, lgrp/evaluation/__init__.py, lgrp/evaluation/scores.py,
       ]
       outs: ["metrics/tasks/${key}", "metrics/logs/evaluate@${key}.json"]
 
@@ -112,7 +86,7 @@ stages:
     cmd: python -m stages.package
     params: [
       method, encoder, memory_size, seed, tasks,
-      train, select_memory, build_prototypes, replay, distill,
+      prepare_encoder, train, select_memory, build_prototypes, replay, distill,
     ]
     deps: ["checkpoints/${tasks.last}/distill", pretrained, data/tasks, stages, lgrp]
     outs: [checkpoints/model]
@@ -121,7 +95,7 @@ stages:
     cmd: python -m stages.report
     params: [
       dataset, data_dir, method, encoder, memory_size, order, seed, tasks,
-      train, select_memory, build_prototypes, replay, distill, evaluate,
+      prepare_encoder, train, select_memory, build_prototypes, replay, distill, evaluate,
     ]
     # The record holds a digest of all the source.
     deps: [metrics/tasks, metrics/logs, data/tasks/plan.json, stages, lgrp]

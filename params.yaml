@@ -10,6 +10,9 @@ tasks: # each task and the one before it; -S 'tasks=${schedules.k10}' gives ten
   last: t4
   prev: {t1: t0, t2: t1, t3: t2, t4: t3}
 
+prepare_encoder:
+  frozen_layers: 0 # the lowest layers; more are faster and less accurate
+
 # Epochs and learning rates that are null follow the encoder.
 train:
   epochs: null
@@ -55,6 +58,7 @@ distill:
 
 evaluate:
   split: test # or validation, on which to choose settings
+  int8: true # where the CPU has it
 
 track:
   experiment: lgrp # in MLflow

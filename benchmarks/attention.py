@@ -13,6 +13,7 @@ import typer
 from torch import Tensor
 
 from lgrp.data.instance import read_instances
+from lgrp.evaluation.scores import predict, score
 from lgrp.evaluation.summary import rounded
 from lgrp.files import read_json, write_json
 from lgrp.methods.base import PHASES
@@ -20,7 +21,7 @@ from lgrp.methods.lgrp import Lgrp
 from lgrp.model.fit import Losses, fit
 from lgrp.model.losses import contrastive_loss, cosines
 from lgrp.model.prototypes import mean_prototypes, rows_by_relation
-from stages.common import RECORD, TASKS
+from stages.common import CHECKPOINTS, RECORD, TASKS
 from stages.phase import open_checkpoint
 
 RATES = (1e-4, 1e-3, 1e-2)
@@ -30,19 +31,19 @@ EPOCHS = 5
 def main(record: Path | None = None) -> None:
     run = read_json(RECORD)
     params = run["params"]
-    method = open_checkpoint(params["tasks"]["last"], PHASES[-1])
+    method = open_checkpoint(CHECKPOINTS / params["tasks"]["last"] / PHASES[-1])
     assert isinstance(method, Lgrp)
     rows = read_instances(TASKS / "validation.jsonl")
-    features, gold = method.features(rows), method.labels_of(rows)
+    features, names = method.features(rows), [relation.label for relation in method.relations]
     bank, labels = method.bank, method.labels_of(method.memory)
     grouped, present = rows_by_relation(labels, len(method.relations))
     inputs = (method.queries, bank[grouped], present, params["build_prototypes"]["heads"])
 
     @torch.no_grad()
     def measure(prototypes: Tensor, weights: Tensor) -> dict[str, float]:
-        hits = cosines(features, prototypes).argmax(1) == gold
-        largest = weights.amax(-1).mean()
-        return {"accuracy": 100 * float(hits.float().mean()), "largest_weight": float(largest)}
+        predictions = predict(cosines(features, prototypes).cpu().numpy(), rows, names)
+        largest = float(weights.amax(-1).mean())
+        return {"accuracy": score(predictions, [names])["accuracy"], "largest_weight": largest}
 
     def trained_on(rate: float) -> dict[str, float]:
         attention, temperature = deepcopy(method.attention), params["replay"]["temperature"]

@@ -1,6 +1,6 @@
 """A method's state as a folder of safetensors and JSON.
 
-    state.json            the method's name and its relations
+    state.json            the method's name, its relations, and how many layers are frozen
     memory.jsonl          the stored sentences
     weights.safetensors   the tensors that train; frozen ones stay with the pretrained encoder
     buffers.safetensors   prototypes, and what else the method computed
@@ -8,6 +8,7 @@
 Equal states give equal bytes, so DVC stores once what a phase left alone.
 """
 
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -36,21 +37,37 @@ def _tensor_files(method: Method, with_trunk: bool) -> dict[str, dict[str, Tenso
     }
 
 
-def save(method: Method, folder: Path, with_trunk: bool = True) -> None:
-    """A model folder holds the whole trained trunk elsewhere, so its state leaves that out."""
+def save(method: Method, folder: Path, with_trunk: bool = True, after: Path | None = None) -> None:
+    """A model folder holds the whole trained trunk elsewhere, so its state leaves that out.
+
+    A file that is the same as in the checkpoint `after` is linked to it, not written again.
+    """
     with staged(folder) as draft:
         relations = [asdict(relation) for relation in method.relations]
         state = {"method": method_name(method), "with_trunk": with_trunk, "relations": relations}
+        state["frozen_layers"] = method.encoder.frozen_layers
         write_json(draft / "state.json", state)
         write_instances(draft / "memory.jsonl", method.memory)
         for file, tensors in _tensor_files(method, with_trunk).items():
-            save_file({n: t.detach().cpu().contiguous() for n, t in tensors.items()}, draft / file)
+            tensors = {name: t.detach().cpu().contiguous() for name, t in tensors.items()}
+            if after and _holds(after / file, tensors):
+                with suppress(OSError):  # not every file system has links
+                    (draft / file).hardlink_to(after / file)
+            if not (draft / file).exists():
+                save_file(tensors, draft / file)
+
+
+def _holds(file: Path, tensors: dict[str, Tensor]) -> bool:
+    held = load_file(file)
+    return held.keys() == tensors.keys() and all(
+        t.dtype == held[name].dtype and t.equal(held[name]) for name, t in tensors.items()
+    )
 
 
 def load(folder: Path, encoder: Encoder) -> Method:
     """`encoder` is newly opened, and has the frozen tensors that the state leaves out."""
     state = read_json(folder / "state.json")
-    method = method_class(state["method"]).new(encoder, seed=0)
+    method = method_class(state["method"]).new(encoder, 0, state.get("frozen_layers", 0))
     method.relations = [Relation(**relation) for relation in state["relations"]]
     method.memory = read_instances(folder / "memory.jsonl")
     for file, tensors in _tensor_files(method, state["with_trunk"]).items():

@@ -35,6 +35,7 @@ Model = Annotated[Path, Argument(help="The model's folder.")]
 File = Annotated[str, Argument(help="A file or folder of pairs, or - for standard input.")]
 Format = Annotated[str | None, Option(help=f"Only if not recognised: {', '.join(READERS)}.")]
 Device = Annotated[str, Option(help="auto, cpu or cuda.")]
+Int8 = Annotated[bool, Option(help="Read sentences in int8, where the CPU has it.")]
 Threshold = Annotated[
     float, Option(min=0, max=1, help="Answer null under this score; 0 never does.")
 ]
@@ -52,23 +53,27 @@ def learn(
     memory_size: Annotated[int | None, Option(help="Stored sentences per relation. [100]")] = None,
     seed: Annotated[int | None, Option(help="[0]")] = None,
     epochs: Annotated[int | None, Option(help="[by the amount of data]")] = None,
+    frozen_layers: Annotated[int | None, Option(help="Lowest layers left untrained. [0]")] = None,
     negative: Annotated[list[str] | None, Option(help="Another label for no relation.")] = None,
     relations: Annotated[Path | None, Option(help="YAML or JSON: names, descriptions.")] = None,
     format: Format = None,
     device: Device = "auto",
+    int8: Int8 = True,
 ) -> None:
     """Teach MODEL the relations in FILES; create it if it is new."""
     instances = [pair for file in files for pair in read(file, format, labelled=True)]
     descriptions = read_descriptions(relations) if relations else None
     options = {"encoder": encoder, "method": method, "memory_size": memory_size, "seed": seed}
     given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+    if frozen_layers is not None:
+        given["prepare_encoder"] = {"frozen_layers": frozen_layers}
     with _changing(model):
         manifest.check_writable(model)
         if manifest.exists(model):
-            extractor = _load(model, device)
+            extractor = _load(model, device, int8)
             extractor.change_settings(**given)
         else:
-            extractor = _extractor_class()(device=device, **given)
+            extractor = _extractor_class()(device=device, int8=int8, **given)
         print(f"Learning from {len(instances)} examples...", file=sys.stderr)
         lesson = extractor.learn(
             instances, descriptions=descriptions, negatives=negative or (), epochs=epochs
@@ -89,12 +94,13 @@ def predict(
     ] = MAX_DISTANCE,
     format: Format = None,
     device: Device = "auto",
+    int8: Int8 = True,
 ) -> None:
     """Print a JSON line for each pair in FILE, with its relation (null for none) and score."""
     manifest.read(model)
     pairs = stream(file, format, max_distance=max_distance)
     first = list(filter(None, [next(pairs, None)]))  # a wrong file fails before the model loads
-    predictions = _load(model, device).predict_all(
+    predictions = _load(model, device, int8).predict_all(
         chain(first, pairs), threshold=threshold, top_k=top_k, explain=explain
     )
     _print_lines(prediction.as_line() for prediction in predictions)
@@ -108,10 +114,11 @@ def evaluate(
     threshold: Threshold = THRESHOLD,
     format: Format = None,
     device: Device = "auto",
+    int8: Int8 = True,
 ) -> None:
     """Score MODEL on the labelled pairs in FILE, in percent."""
     instances = read(file, format, labelled=True)
-    scores = _load(model, device).evaluate(instances, threshold)
+    scores = _load(model, device, int8).evaluate(instances, threshold)
     if as_json:
         return _print_lines([scores])
     print(f"Accuracy {scores['accuracy']:.1f}, macro F1 {scores['macro_f1']:.1f}\n")
@@ -164,9 +171,9 @@ def _extractor_class() -> "type[Extractor]":
     return Extractor
 
 
-def _load(model: Path, device: str) -> "Extractor":
+def _load(model: Path, device: str, int8: bool = True) -> "Extractor":
     manifest.read(model)
-    return _extractor_class().load(model, device)
+    return _extractor_class().load(model, device, int8)
 
 
 @contextmanager

@@ -49,6 +49,10 @@ class Tasks(Section):
         return [f"t{n + 1}" for n in range(len(self.prev))]
 
 
+class PrepareEncoder(Section):
+    frozen_layers: Natural = 0
+
+
 class Train(Section):
     epochs: Count | None = None
     learning_rate: Rate | None = None
@@ -97,6 +101,7 @@ class Distill(Section):
 
 class Evaluate(Section):
     split: Literal["test", "validation"] = "test"
+    int8: bool = True
 
 
 class Track(Section):
@@ -113,6 +118,7 @@ class Settings(Section):
     order: Annotated[int, Field(ge=0, le=4)] = 0
     seed: Natural = 0
     tasks: Tasks = Tasks()
+    prepare_encoder: PrepareEncoder = PrepareEncoder()
     train: Train = Train()
     select_memory: SelectMemory = SelectMemory()
     build_prototypes: BuildPrototypes = BuildPrototypes()
@@ -126,6 +132,12 @@ class Settings(Section):
     def _split_exists(self) -> Self:
         if self.dataset == "tacred" and self.evaluate.split == "validation":
             raise ValueError("evaluate.split: TACRED's protocol has no validation set; use test")
+        return self
+
+    @model_validator(mode="after")
+    def _special_tokens_can_learn(self) -> Self:
+        if self.train.label_tokens == "special" and self.prepare_encoder.frozen_layers:
+            raise ValueError("train.label_tokens: special tokens can't learn under frozen layers")
         return self
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
@@ -20,6 +21,7 @@ from lgrp.data.labels import Spellings, described, parse_descriptions, words_of
 from lgrp.decision import Decision
 from lgrp.errors import UserError
 from lgrp.evaluation.lesson import Lesson
+from lgrp.evaluation.scores import score_answers
 from lgrp.methods import method_class
 from lgrp.methods.base import PHASES
 from lgrp.model.encoder import Encoder
@@ -68,16 +70,18 @@ class Extractor:
         memory_size: int = MEMORY_SIZE,
         seed: int = 0,
         device: str = "auto",
+        int8: bool = True,
         **sections: Mapping[str, Any],
     ) -> None:
         """A model that knows nothing. `sections` change settings: `train={"epochs": 2}`."""
         values = {"encoder": public_name(str(encoder)), "method": method, "seed": seed, **sections}
         values |= {name: own | dict(sections.get(name, {})) for name, own in SECTIONS.items()}
         settings = parse_settings(values | {"memory_size": memory_size})
-        kind, hardware = method_class(method), Hardware.detect(device)
+        kind, hardware = method_class(method), Hardware.detect(device, int8)
         with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             fetch_pretrained(str(encoder), Path(scratch, "encoder"))
-            new = kind.new(Encoder(Path(scratch, "encoder"), hardware), seed)
+            opened = Encoder(Path(scratch, "encoder"), hardware)
+        new = kind.new(opened, seed, settings.prepare_encoder.frozen_layers)
         new.check(settings)
         self.contents = Contents(settings, new)
 
@@ -88,8 +92,8 @@ class Extractor:
         return extractor
 
     @classmethod
-    def load(cls, folder: str | Path, device: str = "auto") -> Self:
-        return cls.of(model_folder.load(Path(folder), Hardware.detect(device)))
+    def load(cls, folder: str | Path, device: str = "auto", int8: bool = True) -> Self:
+        return cls.of(model_folder.load(Path(folder), Hardware.detect(device, int8)))
 
     def save(self, folder: str | Path) -> None:
         self._decision()
@@ -101,14 +105,17 @@ class Extractor:
 
     def change_settings(self, **changes: Any) -> None:
         """Set `memory_size` or `seed` for what is learned from now on."""
-        settings = self.contents.settings
-        for key in ("encoder", "method"):
-            if public_name(changes.pop(key, getattr(settings, key))) != getattr(settings, key):
+        before = self.contents.settings
+        if "encoder" in changes:
+            changes["encoder"] = public_name(changes["encoder"])
+        after = parse_settings(before.model_dump() | changes)
+        for key in ("encoder", "method", "prepare_encoder.frozen_layers"):
+            if (own := attrgetter(key)(before)) != attrgetter(key)(after):
                 raise UserError(
-                    f"{key}: this model uses {getattr(settings, key)}, which can't change. "
+                    f"{key}: this model uses {own}, which can't change. "
                     "Leave the option out, or start a new model."
                 )
-        self.contents.settings = parse_settings(settings.model_dump() | changes)
+        self.contents.settings = after
 
     def learn(
         self,
@@ -207,8 +214,6 @@ class Extractor:
     def evaluate(
         self, instances: Iterable[Instance], threshold: float = THRESHOLD
     ) -> dict[str, Any]:
-        from lgrp.evaluation.scores import score_answers  # scikit-learn takes a second
-
         spelling, answers = self._spellings(), []
         gold: list[str] = []
         for prediction in self.predict_all(instances, threshold=threshold):

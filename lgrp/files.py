@@ -1,5 +1,6 @@
-"""Writing files and folders whole or not at all."""
+"""Writing files and folders whole or not at all, and telling whether they changed."""
 
+import hashlib
 import json
 import shutil
 from collections.abc import Iterable, Iterator
@@ -41,3 +42,14 @@ def read_json(path: Path) -> Any:
 
 def read_lines(path: Path) -> list[Any]:
     return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def digest(*paths: Path, pattern: str = "*") -> str:
+    """Of the content of files, and of the files in folders that match `pattern`."""
+    whole = hashlib.sha256()
+    for path in paths:
+        for file in filter(Path.is_file, [path, *sorted(path.rglob(pattern))]):
+            with file.open("rb") as content:
+                whole.update(file.relative_to(path).as_posix().encode())
+                whole.update(hashlib.file_digest(content, "sha256").digest())
+    return whole.hexdigest()[:16]

@@ -5,6 +5,7 @@ any moment the folder holds one whole model, the old or the new.
 """
 
 import shutil
+from collections import Counter
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from lgrp.methods.base import PHASES, Method
 from lgrp.model.encoder import Encoder
 from lgrp.model.hardware import Hardware
 
-STORED_SETTINGS = {"method", "encoder", "memory_size", "seed", *PHASES}
+STORED_SETTINGS = {"method", "encoder", "memory_size", "seed", "prepare_encoder", *PHASES}
 
 
 @dataclass
@@ -65,11 +66,12 @@ def _write(model: Contents, folder: Path, revision: int) -> None:
 def describe(model: Contents) -> dict[str, Any]:
     assert model.decision
     method = model.method
+    stored, held_out = (Counter(r.relation for r in rows) for rows in (method.memory, model.check))
     relations = [
         asdict(relation)
         | {
-            "stored": sum(row.relation == relation.label for row in method.memory),
-            "held_out": sum(row.relation == relation.label for row in model.check),
+            "stored": stored[relation.label],
+            "held_out": held_out[relation.label],
             "recall": model.recall.get(relation.label),
             "directed": bool(direction.any()),
         }

@@ -1,9 +1,11 @@
 """What all stages share: where things are, their settings, their log and their errors."""
 
+import gc
 import resource
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from stages import STARTED
 TASKS = Path("data/tasks")
 PRETRAINED = Path("pretrained")
 CHECKPOINTS = Path("checkpoints")
+SOURCE = CHECKPOINTS / "source.json"
 MODEL = CHECKPOINTS / "model"
 LOGS = Path("metrics/logs")
 SCORES = Path("metrics/tasks")
@@ -29,6 +32,8 @@ RECORD = Path("metrics/run.json")
 def run(command: Callable[..., None]) -> None:
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     app.command()(command)
+    gc.freeze()  # what was imported stays: neither a collection nor the exit need walk it
+    gc.enable()
     try:
         app()
     except UserError as error:
@@ -42,9 +47,13 @@ def load_settings(stage: str) -> Settings:
     DVC wouldn't rerun a stage for a setting that it doesn't declare, so reading one must fail.
     """
     settings = parse_settings(yaml.safe_load(Path("params.yaml").read_bytes()))
-    definition = yaml.safe_load(Path("dvc.yaml").read_bytes())["stages"][stage]
-    _keep_only(settings, definition.get("do", definition)["params"])
+    _keep_only(settings, definition(stage)["params"])
     return settings
+
+
+def definition(stage: str) -> Any:
+    entry = yaml.safe_load(Path("dvc.yaml").read_bytes())["stages"][stage]
+    return entry.get("do", entry)
 
 
 def _keep_only(section: Section, keys: list[str]) -> None:
@@ -55,6 +64,15 @@ def _keep_only(section: Section, keys: list[str]) -> None:
             _keep_only(getattr(section, name), inner)
         else:
             delattr(section, name)
+
+
+@contextmanager
+def working() -> Iterator[dict[str, Any]]:
+    """For the log: the time of a stage's own work, without starting, loading and saving."""
+    log: dict[str, Any] = {}
+    start = time.monotonic()
+    yield log
+    log["work_seconds"] = round(time.monotonic() - start, 1)
 
 
 def write_log(stage: str, log: dict[str, Any]) -> None:

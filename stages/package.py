@@ -6,7 +6,7 @@ from lgrp.data.instance import Task, by_relation, read_instances
 from lgrp.extractor import Extractor
 from lgrp.methods.base import PHASES
 from lgrp.model_folder import STORED_SETTINGS, Contents
-from stages.common import MODEL, TASKS, load_settings, run
+from stages.common import CHECKPOINTS, MODEL, TASKS, load_settings, run
 from stages.phase import open_checkpoint
 
 
@@ -15,7 +15,9 @@ def main() -> None:
     settings = load_settings("package")
     stored = {name: getattr(settings, name) for name in STORED_SETTINGS}
     stored["encoder"] = public_name(settings.encoder)
-    model = Contents(Settings(**stored), open_checkpoint(settings.tasks.last, PHASES[-1]))
+    model = Contents(
+        Settings(**stored), open_checkpoint(CHECKPOINTS / settings.tasks.last / PHASES[-1])
+    )
     trained_on = set()
     for name in settings.tasks.names:
         rows = Task.load(TASKS / name).instances

@@ -11,7 +11,7 @@ def main() -> None:
     settings = load_settings("prepare_encoder")
     kind = method_class(settings.method)
     fetch_pretrained(settings.encoder, PRETRAINED)
-    method = kind.new(Encoder(PRETRAINED), settings.seed)
+    method = kind.new(Encoder(PRETRAINED), settings.seed, settings.prepare_encoder.frozen_layers)
     method.check(settings)
     checkpoint.save(method, CHECKPOINTS / "t0" / PHASES[-1])
     write_log("prepare_encoder", {})

@@ -1,13 +1,10 @@
-import hashlib
 import subprocess
-from pathlib import Path
 
 from lgrp.evaluation.plots import save_plots
-from lgrp.evaluation.record import make_record
+from lgrp.evaluation.record import SOURCE, make_record, public_params, source_digest
 from lgrp.files import read_json, staged, write_json
 from stages.common import LOGS, PLOTS, RECORD, SCORES, SUMMARY, TASKS, load_settings, run
 
-SOURCE = ("lgrp", "stages")
 PER_TASK = ("train", "select_memory", "build_prototypes", "replay", "distill", "evaluate")
 
 
@@ -17,12 +14,12 @@ def main() -> None:
     tasks = settings.tasks.names
     stages = ["split", "prepare_encoder", *(f"{s}@{task}" for task in tasks for s in PER_TASK)]
     record = make_record(
-        params=settings.model_dump(exclude={"track"}, warnings=False),
+        params=public_params(settings),
         plan=read_json(TASKS / "plan.json"),
         after_tasks=[read_json(SCORES / task / "scores.json") for task in tasks],
         stages={stage: read_json(LOGS / f"{stage}.json") for stage in stages},
         commit=commit(),
-        code=_source_digest(),
+        code=source_digest(),
     )
     write_json(SUMMARY, record["summary"])
     write_json(RECORD, record)
@@ -41,11 +38,6 @@ def commit() -> str | None:
     head = git("rev-parse", "--verify", "--quiet", "HEAD")
     edited = git("status", "--porcelain", "--", "dvc.yaml", *SOURCE)
     return f"{head}-dirty" if head and edited else head or None
-
-
-def _source_digest() -> str:
-    files = sorted(file for folder in SOURCE for file in Path(folder).rglob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
 
 
 if __name__ == "__main__":

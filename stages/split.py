@@ -6,7 +6,7 @@ from platformdirs import user_cache_path
 from lgrp.config import DEMO_DIR
 from lgrp.data import custom, demo, fewrel, tacred
 from lgrp.data.instance import write_instances
-from lgrp.files import staged, write_json
+from lgrp.files import digest, staged, write_json
 from stages.common import TASKS, load_settings, run, write_log
 
 LOADERS = {"demo": demo.load, "fewrel": fewrel.load, "tacred": tacred.load, "custom": custom.load}
@@ -44,7 +44,7 @@ def main() -> None:
             "sentences": sentences,
         }
         write_json(draft / "plan.json", plan)
-    write_log("split", {})
+    write_log("split", {"data": digest(Path(settings.data_dir))})
 
 
 if __name__ == "__main__":

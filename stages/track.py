@@ -1,11 +1,10 @@
 import os
 from pathlib import Path
 
+from lgrp.evaluation.record import RUNS
 from lgrp.files import read_json, write_json
 from lgrp.tracking import log_run
 from stages.common import PLOTS, RECORD, load_settings, run
-
-RUNS = Path("metrics/runs")
 
 
 def main() -> None:

@@ -33,7 +33,7 @@ def go_back(project):
 
 
 def test_the_first_run_writes_every_result(project):
-    assert set(project.first_reads) == PER_TASK | LAST | {"split", "prepare_encoder"}
+    assert set(project.first_reads) == PER_TASK | LAST | {"split", "source", "prepare_encoder"}
     for expected in ("t2  180 training sentences: founder of", "of which 0 also occur", "make ui"):
         assert expected in project.first_output
     summary, record = project.json("metrics/summary.json"), project.json("metrics/run.json")
@@ -72,6 +72,8 @@ def test_no_stage_reads_a_file_that_it_does_not_declare(project):
     for stage, files in project.first_reads.items():
         declared = locked[stage]["deps"] + locked[stage].get("outs", [])  # it may reread its own
         paths = [entry["path"] for entry in declared] + ["params.yaml", "dvc.yaml"]
+        if "checkpoints/source.json" in paths:
+            paths += project.json("checkpoints/source.json")
         read = {project.folder / file for file in files if "__pycache__" not in file}
         read = {f for f in read if f.is_relative_to(project.folder) and f.is_file()}
         assert project.folder / f"stages/{stage.partition('@')[0]}.py" in read

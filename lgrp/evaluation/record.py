@@ -9,9 +9,12 @@ from typing import Any
 
 from lgrp.config import Settings, public_name
 from lgrp.evaluation.summary import rounded, summarise
+from lgrp.files import digest
 
 Record = dict[str, Any]
 
+RUNS = Path("metrics/runs")
+SOURCE = ("lgrp", "stages")
 SHORT_NAMES = {"bert-base-uncased": "bert", "all-MiniLM-L6-v2": "minilm"}
 MAX_NAME_LENGTH = 150  # well inside what file systems and MLflow take
 
@@ -25,7 +28,6 @@ def make_record(
     code: str,
 ) -> Record:
     """`stages` maps each stage's name to its log; `code` is a digest of the source."""
-    params = params | {key: public_name(params[key]) for key in ("data_dir", "encoder")}
     relations = {
         label: {"name": name, "task": task + 1}
         | {"accuracy": [scores["relation_accuracy"][label] for scores in after_tasks[task:]]}
@@ -43,6 +45,7 @@ def make_record(
         "hardware": "; ".join(sorted(hardware)),
         "commit": commit,
         "code": code,
+        "data": stages["split"].pop("data"),
         "sentences": plan["sentences"],
         "matrix": rounded([scores["task_accuracy"] for scores in after_tasks]),
         "macro_f1": rounded([scores["macro_f1"] for scores in after_tasks]),
@@ -52,6 +55,15 @@ def make_record(
             for name, log in stages.items()
         },
     }
+
+
+def public_params(settings: Settings) -> dict[str, Any]:
+    params = settings.model_dump(exclude={"track"}, warnings=False)
+    return params | {key: public_name(params[key]) for key in ("data_dir", "encoder")}
+
+
+def source_digest() -> str:
+    return digest(*map(Path, SOURCE), pattern="*.py")
 
 
 def flattened(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 from lgrp.data.instance import NEGATIVE, Instance
 
@@ -36,16 +35,15 @@ def predict(
 def score(predictions: Sequence[Prediction], tasks: Sequence[Sequence[str]]) -> dict[str, Any]:
     """`tasks` lists the labels of each task seen so far."""
     labels = [label for task in tasks for label in task]
+    gold, answered = Counter(p.gold for p in predictions), Counter(p.predicted for p in predictions)
+    hits = Counter(p.gold for p in predictions if p.predicted == p.gold)
 
     def accuracy(among: Sequence[str]) -> float:
-        hits = [p.predicted == p.gold for p in predictions if p.gold in among]
-        return 100 * sum(hits) / len(hits)
+        return 100 * sum(hits[label] for label in among) / sum(gold[label] for label in among)
 
-    gold, predicted = [p.gold for p in predictions], [p.predicted or "" for p in predictions]
     return {
         "accuracy": accuracy(labels),
-        "macro_f1": 100
-        * f1_score(gold, predicted, labels=labels, average="macro", zero_division=0),
+        "macro_f1": fmean(200 * hits[r] / (gold[r] + answered[r]) for r in labels),
         "task_accuracy": [accuracy(task) for task in tasks],
         "relation_accuracy": {label: accuracy([label]) for label in labels},
     }
@@ -53,6 +51,8 @@ def score(predictions: Sequence[Prediction], tasks: Sequence[Sequence[str]]) -> 
 
 def score_answers(gold: list[str], answers: list[str], known: Sequence[str]) -> dict[str, Any]:
     """For a model that may answer `NEGATIVE`. As in SemEval, macro F1 leaves that class out."""
+    from sklearn.metrics import precision_recall_fscore_support  # takes two seconds
+
     labels = sorted({*gold, *answers})
     table = precision_recall_fscore_support(gold, answers, labels=labels, zero_division=0)
     relations = {

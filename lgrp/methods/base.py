@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from lgrp.config import Settings
-from lgrp.data.instance import Instance, Relation, Task
+from lgrp.data.instance import Instance, Relation, Task, by_relation
 from lgrp.model.encoder import Encoder
 from lgrp.model.memory import typical_rows
 
@@ -41,8 +41,9 @@ class Method(nn.Module, ABC):
         self.memory: list[Instance] = []
 
     @classmethod
-    def new(cls, encoder: Encoder, seed: int) -> Self:
+    def new(cls, encoder: Encoder, seed: int, frozen_layers: int = 0) -> Self:
         """The state before the first task."""
+        encoder.freeze(frozen_layers)
         _seed(seed, 0, "new")
         return cls(encoder).to(encoder.hardware.device)
 
@@ -106,19 +107,21 @@ class Method(nn.Module, ABC):
         stored = {(row.pair, row.relation) for row in self.memory}
         distinct = {(row.pair, row.relation): row for row in task.instances}
         fresh = [row for key, row in distinct.items() if key not in stored]
-        features = self.features(fresh)
+        groups, olds = by_relation(fresh), by_relation(self.memory)
         for relation in task.relations:
-            rows = [n for n, row in enumerate(fresh) if row.relation == relation.label]
+            rows, old = groups.get(relation.label, []), olds.get(relation.label, [])
             # A known relation keeps half its places for its old sentences, or more if they're free.
-            old = [row for row in self.memory if row.relation == relation.label]
             kept = min(len(old), max(size // 2, size - len(rows), 1))
             if kept < len(old):
-                typical = {old[k] for k in typical_rows(self.features(old), kept, restarts)}
-                self._keep_rows([row not in old or row in typical for row in self.memory])
-            self.memory += [
-                fresh[rows[k]] for k in typical_rows(features[rows], size - kept, restarts)
-            ]
+                dropped = set(old) - set(self._typical(old, kept, restarts))
+                self._keep_rows([row not in dropped for row in self.memory])
+            self.memory += self._typical(rows, size - kept, restarts)
         return {"stored_sentences": len(self.memory)}
+
+    def _typical(self, rows: list[Instance], count: int, restarts: int) -> list[Instance]:
+        if not 0 < count < len(rows):  # there is no choice, so nothing to read
+            return rows[:count]
+        return [rows[k] for k in typical_rows(self.features(rows), count, restarts)]
 
     def on_build_prototypes(self, task: Task, settings: Settings) -> Log | None:
         return None

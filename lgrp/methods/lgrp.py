@@ -13,7 +13,8 @@ from lgrp.errors import UserError
 from lgrp.methods.base import Log, Method
 from lgrp.model import losses
 from lgrp.model.encoder import Encoder
-from lgrp.model.fit import Losses, Rates, fit
+from lgrp.model.fit import Losses, fit
+from lgrp.model.optimiser import Rates
 from lgrp.model.prototypes import PrototypeAttention, mean_prototypes, rows_by_relation
 from lgrp.model.recipes import recipe_for
 

@@ -4,13 +4,17 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+import torch
 from torch import Tensor, nn
 from transformers import AutoModel
 
+from lgrp.model.hardware import Hardware
+
 
 class AnyTransformer(nn.Module):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, hardware: Hardware) -> None:
         super().__init__()
+        self.in_bf16 = hardware.matmul_dtype == torch.bfloat16
         model = AutoModel.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
         self.model = model.get_encoder() if model.config.is_encoder_decoder else model
         self.save = partial(model.save_pretrained, save_original_format=False)
@@ -20,6 +24,13 @@ class AnyTransformer(nn.Module):
             if name in ("embeddings", "pooler"):
                 part.requires_grad_(False)
 
+    @property
+    def layers(self) -> list[nn.Module]:
+        """Empty for a model, such as ALBERT, that has no separate layers."""
+        depth = self.model.config.num_hidden_layers
+        lists = (part for part in self.model.modules() if isinstance(part, nn.ModuleList))
+        return next((list(part) for part in lists if len(part) == depth), [])
+
     def train(self, mode: bool = True) -> Self:
         """Like `PackedBert`, apply no dropout inside the encoder."""
         return super().train(False)
@@ -28,7 +39,10 @@ class AnyTransformer(nn.Module):
         words: Tensor = self.model.get_input_embeddings()(ids)
         return words
 
-    def forward(self, words: Tensor, mask: Tensor, wanted: Tensor) -> Tensor:
+    def forward(self, words: Tensor, lengths: Tensor, wanted: Tensor) -> Tensor:
+        padded = nn.utils.rnn.pad_sequence(list(words.split(lengths.tolist())), batch_first=True)
+        mask = torch.arange(padded.shape[1]) < lengths[:, None]
         mask = mask.to(words.device, non_blocking=True).long()
-        hidden: Tensor = self.model(inputs_embeds=words, attention_mask=mask).last_hidden_state
-        return hidden.take_along_dim(wanted[..., None], dim=1)
+        with torch.autocast(words.device.type, torch.bfloat16, enabled=self.in_bf16):
+            hidden: Tensor = self.model(inputs_embeds=padded, attention_mask=mask).last_hidden_state
+        return hidden.take_along_dim(wanted[..., None], dim=1).float()

@@ -1,7 +1,7 @@
 """The encoder that every method shares: marked sentences and labels in, vectors out."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from torch.nn import functional
 from tqdm import tqdm
 
 from lgrp.data.instance import Instance
+from lgrp.errors import UserError
 from lgrp.model.hardware import Hardware
 from lgrp.model.packed_bert import PackedBert
 from lgrp.model.tokens import MARKER_WORDS, MarkerTokenizer, Tokens, added_token
@@ -19,15 +20,18 @@ if TYPE_CHECKING:
     from lgrp.model.any_transformer import AnyTransformer
 
 MAX_LENGTH = 256
-INFERENCE_BATCH = 64
+# Tokens read at once. On a CPU, the activations of more would fall out of the cache.
+CPU_TOKENS, GPU_TOKENS = 1024, 16384
 
 
-def _open_trunk(folder: Path, config: dict[str, Any]) -> "PackedBert | AnyTransformer":
+def _open_trunk(
+    folder: Path, config: dict[str, Any], hardware: Hardware
+) -> "PackedBert | AnyTransformer":
     if PackedBert.covers(config):
-        return PackedBert(folder, config)
+        return PackedBert(folder, config, hardware)
     from lgrp.model.any_transformer import AnyTransformer  # takes seconds
 
-    return AnyTransformer(folder)
+    return AnyTransformer(folder, hardware)
 
 
 class Encoder(nn.Module):
@@ -41,14 +45,26 @@ class Encoder(nn.Module):
             name: (folder / name).read_bytes() for name in ("config.json", "tokenizer.json")
         }
         config = json.loads(self.files["config.json"])
-        self.trunk = _open_trunk(folder, config)
+        self.trunk = _open_trunk(folder, config, self.hardware)
         self.width = self.trunk.width
         # RoBERTa and its kin keep two of their positions for themselves.
         max_length = min(MAX_LENGTH, config.get("max_position_embeddings", 512) - 2)
         self.tokenizer = MarkerTokenizer(folder / "tokenizer.json", max_length)
         starts = [self.tokenizer.words(word)[-1] for word in MARKER_WORDS]
         self.added = nn.Parameter(self.trunk.embed(torch.tensor(starts)))
+        self.frozen_layers = 0
         self.to(self.hardware.device)
+
+    def freeze(self, layers: int) -> None:
+        """Keep the lowest layers as they are, and with them the added tokens below them."""
+        most = max(0, len(self.trunk.layers) - 1)
+        if layers > most:
+            raise UserError(
+                f"prepare_encoder.frozen_layers: got {layers}. This encoder allows at most {most}."
+            )
+        self.frozen_layers = layers
+        for layer in self.trunk.layers[:layers]:
+            layer.requires_grad_(False)
 
     def save(self, folder: Path) -> None:
         """The trunk as it is now, in the layout that it was opened from."""
@@ -73,12 +89,10 @@ class Encoder(nn.Module):
     @torch.no_grad()
     def read_sentences(self, instances: Sequence[Instance]) -> Tensor:
         """e for any number of sentences, without gradients, in batches of similar length."""
+        outputs = self.added.new_empty(len(instances), 2 * self.width)
         tokens = [self.tokenizer.sentence(instance) for instance in instances]
-        by_length = sorted(range(len(tokens)), key=lambda i: len(tokens[i].ids))
-        outputs = self.added.new_empty(len(tokens), 2 * self.width)
         with tqdm(total=len(tokens), desc="reading", unit=" sentences", delay=2) as progress:
-            for start in range(0, len(tokens), INFERENCE_BATCH):
-                rows = by_length[start : start + INFERENCE_BATCH]
+            for rows in self._batches(tokens):
                 outputs[self.tensor(rows)] = self([tokens[i] for i in rows])
                 progress.update(len(rows))
         return outputs
@@ -86,24 +100,39 @@ class Encoder(nn.Module):
     @torch.no_grad()
     def read_labels(self, labels: Sequence[Sequence[int]]) -> Tensor:
         """l_r: the mean output over each label's tokens."""
-        batch = [self.tokenizer.label(label) for label in labels]
-        outputs = zip(self._outputs(batch), batch, strict=True)
-        return torch.stack([output[: len(tokens.wanted)].mean(0) for output, tokens in outputs])
+        means = self.added.new_empty(len(labels), self.width)
+        tokens = [self.tokenizer.label(label) for label in labels]
+        for rows in self._batches(tokens):
+            for row, output in zip(rows, self._outputs([tokens[i] for i in rows]), strict=True):
+                means[row] = output[: len(tokens[row].wanted)].mean(0)
+        return means
+
+    def _batches(self, tokens: Sequence[Tokens]) -> Iterator[list[int]]:
+        """Indices in `tokens`, from the shortest to the longest."""
+        room = CPU_TOKENS if self.hardware.device.type == "cpu" else GPU_TOKENS
+        rows: list[int] = []
+        for row in sorted(range(len(tokens)), key=lambda i: len(tokens[i].ids)):
+            if (len(rows) + 1) * len(tokens[row].ids) >= room:
+                yield rows
+                rows = []
+            rows.append(row)
+        if rows:
+            yield rows
 
     def _outputs(self, batch: Sequence[Tokens]) -> Tensor:
         """The trunk's outputs at the wanted positions: sentences x positions x width."""
-        ids = self.tensor(_padded([tokens.ids for tokens in batch]))
+        lengths, order = torch.tensor([len(tokens.ids) for tokens in batch]).sort(stable=True)
+        batch = [batch[i] for i in order.tolist()]
+        ids = self.tensor([token for tokens in batch for token in tokens.ids])
         wanted = self.tensor(_padded([tokens.wanted for tokens in batch]))
-        lengths = torch.tensor([len(tokens.ids) for tokens in batch])
-        mask = torch.arange(ids.shape[1]) < lengths[:, None]
         words = torch.where(
-            ids[..., None] < 0,
+            ids[:, None] < 0,
             functional.embedding((-1 - ids).clamp(min=0), self.added),
             self.trunk.embed(ids.clamp(min=0)),
         )
-        with self.hardware.autocast():
-            outputs: Tensor = self.trunk(words, mask, wanted)
-        return outputs.float()
+        words = words.detach() if self.frozen_layers else words
+        outputs: Tensor = self.trunk(words, lengths, wanted)
+        return outputs[self.tensor(order.argsort())]
 
 
 def _padded(rows: list[list[int]]) -> list[list[int]]:

@@ -1,17 +1,17 @@
 """The one training loop."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
 from tqdm import tqdm
 
 from lgrp.errors import UserError
+from lgrp.model.optimiser import Adam, Rates
 
 WARM_UP_SHARE = 0.1
 
-Rates = Sequence[tuple[Iterable[Tensor], float]]
 Losses = dict[str, Tensor]
 
 
@@ -20,29 +20,19 @@ def fit(
 ) -> dict[str, list[float]]:
     """Minimise the sum of the losses over shuffled batches of row numbers.
 
-    The optimiser is a new AdamW without decay; its rates rise, then fall, linearly.
+    The optimiser is a new Adam; its rates rise, then fall, linearly.
     Returns each loss's mean in each epoch.
     """
-    groups = [
-        {"params": [p for p in parameters if p.requires_grad], "lr": rate}
-        for parameters, rate in rates
-    ]
-    optimiser = torch.optim.AdamW(groups, weight_decay=0, fused=True)
-    steps = epochs * math.ceil(rows / batch_size)
+    optimiser, steps = Adam(rates), epochs * math.ceil(rows / batch_size)
     warm_up = max(1, round(WARM_UP_SHARE * steps))
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min((step + 1) / warm_up, (steps - step) / max(1, steps - warm_up))
-    )
+    scales = (min((n + 1) / warm_up, (steps - n) / max(1, steps - warm_up)) for n in range(steps))
     history: dict[str, list[float]] = {}
     with tqdm(total=rows * epochs, desc="training", unit=" sentences", delay=1) as progress:
         for _ in range(epochs):
             totals: Losses = {}  # tensors, so that a GPU is waited for only once an epoch
             for batch in torch.randperm(rows).split(batch_size):
                 losses = losses_of(batch.tolist())
-                torch.autograd.backward(torch.stack(list(losses.values())).sum())
-                optimiser.step()
-                optimiser.zero_grad()
-                schedule.step()
+                optimiser.descend(torch.stack(list(losses.values())).sum(), next(scales))
                 for name, loss in losses.items():
                     totals[name] = totals.get(name, 0) + loss.detach() * len(batch)
                 progress.update(len(batch))

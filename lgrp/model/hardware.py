@@ -14,26 +14,26 @@ from lgrp.errors import UserError
 class Hardware:
     device: torch.device
     matmul_dtype: torch.dtype  # weights, residuals and layer norms are always fp32
+    int8: bool = False  # for the products that need no gradient
 
     @classmethod
-    def detect(cls, device: str = "auto") -> Self:
-        """CUDA if present. bf16 only where it is native: emulated, it is slower than fp32."""
+    def detect(cls, device: str = "auto", int8: bool = True) -> Self:
+        """CUDA if present. bf16 and int8 only where they are native: else slow, or inexact."""
         present = ("auto", "cpu", "cuda") if torch.cuda.is_available() else ("auto", "cpu")
         if device not in present:
             raise UserError(f"device: got {device!r}. On this machine, use {' or '.join(present)}.")
         if device != "cpu" and "cuda" in present:
             device, bf16 = "cuda", torch.cuda.is_bf16_supported(including_emulation=False)
+            int8 = False
         else:
             cpu = torch.cpu.get_capabilities()
             device, bf16 = "cpu", any(cpu.get(name) for name in ("avx512_bf16", "amx_bf16"))
-        return cls(torch.device(device), torch.bfloat16 if bf16 else torch.float32)
-
-    def autocast(self) -> torch.autocast:
-        enabled = self.matmul_dtype == torch.bfloat16
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=enabled)
+            int8 = int8 and any(cpu.get(name) for name in ("avx512_vnni", "avx_vnni"))
+        return cls(torch.device(device), torch.bfloat16 if bf16 else torch.float32, int8)
 
     def __str__(self) -> str:
         precision = "bf16" if self.matmul_dtype == torch.bfloat16 else "fp32"
+        precision += " and int8" if self.int8 else ""
         if self.device.type == "cuda":
             return f"{torch.cuda.get_device_name(self.device)}, {precision}"
         name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()

@@ -10,9 +10,12 @@ from typing import Any
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-from torch.nn import functional
 
+from lgrp.model.attention import attend, attend_from_few
+from lgrp.model.hardware import Hardware
+from lgrp.model.int8 import Int8Products
 from lgrp.model.packing import Packing
+from lgrp.model.products import Products
 
 
 class _Embeddings(nn.Module):
@@ -28,71 +31,55 @@ class _Embeddings(nn.Module):
         self.token_type_embeddings = table(config["type_vocab_size"])
         self.LayerNorm = nn.LayerNorm(width, config["layer_norm_eps"])
 
-    def forward(self, words: Tensor, packing: Packing) -> Tensor:
-        places = self.position_embeddings.weight[: words.shape[1]]
-        padded = words + (places + self.token_type_embeddings.weight[0])
-        rows: Tensor = self.LayerNorm(packing.pack(packing.groups(padded)))
-        return rows
+    def forward(self, words: Tensor, places: Tensor) -> Tensor:
+        rows = words + self.position_embeddings(places) + self.token_type_embeddings.weight[0]
+        normalised: Tensor = self.LayerNorm(rows)
+        return normalised
 
 
 class _SelfAttention(nn.Module):
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.heads = heads
         self.query, self.key, self.value = (nn.Linear(width, width) for _ in range(3))
 
-    def forward(self, rows: Tensor, packing: Packing, wanted: Tensor | None) -> Tensor:
-        device = rows.device.type
-        if torch.is_autocast_enabled(device):
-            rows = rows.to(torch.get_autocast_dtype(device))  # once, not once per projection
-        if wanted is None:
-            queries = packing.pad(self.query(rows))
-        else:
-            queries = self.query(wanted).split([len(mask) for mask in packing.masks])
-        keys, values = packing.pad(self.key(rows)), packing.pad(self.value(rows))
-        mixed = list(map(self._attend, packing.masks, queries, keys, values))
-        return packing.pack(mixed) if wanted is None else torch.cat(mixed)
 
-    def _attend(self, mask: Tensor, *parts: Tensor) -> Tensor:
-        query, key, value = (p.unflatten(-1, (self.heads, -1)).transpose(1, 2) for p in parts)
-        mask = mask[:, None, None, :]
-        if mask.device.type == "cpu":
-            # On sentences this short, plain products beat the CPU's fused kernel, whose bf16
-            # backward pass is several times slower.
-            scores = query * query.shape[-1] ** -0.5 @ key.transpose(2, 3)
-            mixed: Tensor = scores.add_(mask.to(scores.dtype).log()).softmax(-1) @ value
-        else:
-            mixed = functional.scaled_dot_product_attention(query, key, value, mask)
-        return mixed.transpose(1, 2).flatten(2)
-
-
-class _AddAndNorm(nn.Module):
+class _Output(nn.Module):
     def __init__(self, inputs: int, width: int, eps: float) -> None:
         super().__init__()
         self.dense = nn.Linear(inputs, width)
         self.LayerNorm = nn.LayerNorm(width, eps)
-
-    def forward(self, hidden: Tensor, residual: Tensor) -> Tensor:
-        output: Tensor = self.LayerNorm(residual + self.dense(hidden))
-        return output
 
 
 class _Layer(nn.Module):
     def __init__(self, config: dict[str, Any]) -> None:
         super().__init__()
         width, inner = config["hidden_size"], config["intermediate_size"]
-        eps, heads = config["layer_norm_eps"], config["num_attention_heads"]
-        self.attention = nn.ModuleDict(
-            {"self": _SelfAttention(width, heads), "output": _AddAndNorm(width, width, eps)}
+        eps = config["layer_norm_eps"]
+        self.attention: Any = nn.ModuleDict(
+            {"self": _SelfAttention(width), "output": _Output(width, width, eps)}
         )
-        self.intermediate = nn.ModuleDict({"dense": nn.Linear(width, inner)})
-        self.output = _AddAndNorm(inner, width, eps)
+        self.intermediate: Any = nn.ModuleDict({"dense": nn.Linear(width, inner)})
+        self.output = _Output(inner, width, eps)
 
-    def forward(self, rows: Tensor, packing: Packing, wanted: Tensor | None = None) -> Tensor:
-        """The output for every row, or only for `wanted` (sentences x positions x width)."""
-        mixed = self.attention["self"](rows, packing, wanted)
-        hidden = self.attention["output"](mixed, rows if wanted is None else wanted)
-        output: Tensor = self.output(functional.gelu(self.intermediate["dense"](hidden)), hidden)
+    def forward(self, products: Products, rows: Tensor, packing: Packing) -> Tensor:
+        own = self.attention["self"]
+        mixed = attend(packing, *products(rows, own.query, own.key, own.value))
+        return self._after_attention(products, rows, mixed)
+
+    def at(self, wanted: Tensor, products: Products, rows: Tensor, packing: Packing) -> Tensor:
+        """The output at a few positions of each sentence: sentences x positions x width."""
+        own = self.attention["self"]
+        asking = rows.index_select(0, (packing.starts[:, None] + wanted).flatten())
+        [query] = products(asking, own.query)
+        mixed = attend_from_few(packing, query.view(*wanted.shape, -1), rows, own.key, own.value)
+        return self._after_attention(products, asking, mixed.flatten(0, 1)).view_as(mixed)
+
+    def _after_attention(self, products: Products, rows: Tensor, mixed: Tensor) -> Tensor:
+        merge = self.attention["output"]
+        [merged] = products(mixed, merge.dense)
+        rows = merge.LayerNorm(merged.float().add_(rows))
+        fed = products.feed_forward(rows, self.intermediate["dense"], self.output.dense)
+        output: Tensor = self.output.LayerNorm(fed.float().add_(rows))
         return output
 
 
@@ -110,12 +97,16 @@ class PackedBert(nn.Module):
             and not config.get("is_decoder")
         )
 
-    def __init__(self, folder: Path, config: dict[str, Any]) -> None:
+    def __init__(self, folder: Path, config: dict[str, Any], hardware: Hardware) -> None:
         super().__init__()
         self.width: int = config["hidden_size"]
+        self.heads: int = config["num_attention_heads"]
+        self.with_gradients = Products(hardware.matmul_dtype)
+        self.without = (Int8Products if hardware.int8 else Products)(hardware.matmul_dtype)
         with torch.device("meta"):  # no time spent on random weights
             self.embeddings = _Embeddings(config)
-            self.layers = nn.ModuleList(_Layer(config) for _ in range(config["num_hidden_layers"]))
+            layers = [_Layer(config) for _ in range(config["num_hidden_layers"])]
+        self.layers: Any = nn.ModuleList(layers)
         tensors = load_file(folder / "model.safetensors")
         self.load_state_dict({n: tensors[_their_name(n)] for n in self.state_dict()}, assign=True)
         self.embeddings.requires_grad_(False)
@@ -128,12 +119,16 @@ class PackedBert(nn.Module):
         words: Tensor = self.embeddings.word_embeddings(ids)
         return words
 
-    def forward(self, words: Tensor, mask: Tensor, wanted: Tensor) -> Tensor:
-        lengths, order = mask.sum(1).sort(stable=True)
-        packing, order = Packing(lengths, words.device), order.to(words.device, non_blocking=True)
-        rows = self.embeddings(words[order], packing)
+    def forward(self, words: Tensor, lengths: Tensor, wanted: Tensor) -> Tensor:
+        """Sentences x positions x width. `words` has a row for each token; `lengths` rise."""
+        packing = Packing(lengths, self.heads, words.device)
+        rows = packing.filled(self.embeddings(words, packing.positions))
         *lower, last = self.layers
         for layer in lower:
-            rows = layer(rows, packing)
-        output: Tensor = last(rows, packing, packing.take(rows, wanted[order]))
-        return output[order.argsort()]
+            rows = layer(self._products(layer, rows), rows, packing)
+        output: Tensor = last.at(wanted, self._products(last, rows), rows, packing)
+        return output
+
+    def _products(self, layer: _Layer, rows: Tensor) -> Products:
+        trains = rows.requires_grad or layer.output.dense.weight.requires_grad
+        return self.with_gradients if trains and torch.is_grad_enabled() else self.without

@@ -1,7 +1,5 @@
 """A batch as one flat matrix of tokens, and the padded views that attention needs."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -15,42 +13,53 @@ CPU_GROUP = 8
 
 
 class Packing:
-    def __init__(self, lengths: Tensor, device: torch.device) -> None:
+    """Moves between rows x width and, for each group, (sentences x heads) x length x head width.
+
+    The sentences' tokens are followed by at least one spare row, which all padding reads.
+    """
+
+    def __init__(self, lengths: Tensor, heads: int, device: torch.device) -> None:
         """`lengths` rise, and are on the CPU, so that a GPU is never waited for."""
-        longest = int(lengths.max())
-        masks = [
-            torch.arange(min(longest, _rounded_up(int(group.max()), LENGTH_MULTIPLE)))
-            < group[:, None]
-            for group in lengths.split(CPU_GROUP if device.type == "cpu" else len(lengths))
-        ]
-        is_real = torch.cat([mask.flatten() for mask in masks])
-        real = is_real.nonzero().squeeze(1)
-        indices = (
-            functional.pad(real, (0, _rounded_up(len(real), ROW_MULTIPLE) - len(real))),
-            is_real.cumsum(0) - 1,  # padding names any row
-            lengths.cumsum(0) - lengths,
-            *masks,  # for each group, sentences x length: true at real tokens
-        )
-        self.padded_of_row, self.row_of_padded, self.first_rows, *self.masks = (
-            index.to(device, non_blocking=True) for index in indices
-        )
+        self.heads, self.tokens = heads, int(lengths.sum())
+        self.rows = _rounded_up(self.tokens + 1, ROW_MULTIPLE)
+        starts = lengths.cumsum(0) - lengths
+        positions = torch.arange(_rounded_up(int(lengths[-1]), LENGTH_MULTIPLE))
+        real = positions < lengths[:, None]
+        table = (starts[:, None] + positions).where(real, self.rows - 1)
+        mask = real[:, None].log()  # added to the scores: 0, or minus infinity
+        sources, masks = [], []
+        for group in torch.arange(len(lengths)).split(CPU_GROUP if device.type == "cpu" else 2**31):
+            length = _rounded_up(int(lengths[group[-1]]), LENGTH_MULTIPLE)
+            rows = table[group, None, :length]
+            sources.append((rows * heads + torch.arange(heads)[:, None]).flatten())
+            masks.append(mask[group, :, :length].repeat_interleave(heads, 0))
+        source = torch.cat(sources)
+        target = torch.zeros(self.rows * heads, dtype=torch.long)
+        target[source] = torch.arange(len(source))
+
+        def moved(tensor: Tensor) -> Tensor:
+            return tensor.to(device, non_blocking=True)
+
+        self.starts = moved(starts)  # each sentence's first row
+        self.positions = moved(positions.expand_as(real)[real])  # each token's, in its sentence
+        self.table, self.mask = moved(table), moved(mask)  # the whole batch, padded as one
+        self.source, self.target, self.masks = moved(source), moved(target), [*map(moved, masks)]
+
+    def filled(self, tokens: Tensor) -> Tensor:
+        """The tokens' rows, and the spare ones."""
+        return functional.pad(tokens, (0, 0, 0, self.rows - self.tokens))
+
+    def pad(self, rows: Tensor) -> Tensor:
+        return rows.reshape(len(rows) * self.heads, -1).index_select(0, self.source)
 
     def groups(self, padded: Tensor) -> list[Tensor]:
-        """A padded batch as groups, each no longer than it needs to be."""
-        parts = zip(padded.split([len(mask) for mask in self.masks]), self.masks, strict=True)
-        return [part[:, : mask.shape[1]] for part, mask in parts]
+        parts = zip(padded.split([mask.numel() for mask in self.masks]), self.masks, strict=True)
+        return [part.view(len(mask), mask.shape[2], -1) for part, mask in parts]
 
-    def pack(self, groups: Sequence[Tensor]) -> Tensor:
-        return torch.cat([g.flatten(0, 1) for g in groups]).index_select(0, self.padded_of_row)
-
-    def pad(self, rows: Tensor) -> list[Tensor]:
-        parts = rows.index_select(0, self.row_of_padded).split([m.numel() for m in self.masks])
-        return [part.view(*mask.shape, -1) for part, mask in zip(parts, self.masks, strict=True)]
-
-    def take(self, rows: Tensor, positions: Tensor) -> Tensor:
-        """Sentences x positions x width."""
-        index = self.first_rows[:, None] + positions
-        return rows.index_select(0, index.flatten()).view(*index.shape, -1)
+    def pack(self, padded: Tensor) -> Tensor:
+        rows = padded.index_select(0, self.target).view(self.rows, -1)
+        rows[self.tokens :] = 0
+        return rows
 
 
 def _rounded_up(number: int, multiple: int) -> int:

@@ -10,7 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 def rows_by_relation(labels: Tensor, relations: int) -> tuple[Tensor, Tensor]:
     """The index that lays a flat memory out as relations x sentences, and `present`."""
-    groups = [(labels == relation).nonzero().squeeze(1) for relation in range(relations)]
+    groups = list(labels.argsort(stable=True).split(labels.bincount(minlength=relations).tolist()))
     rows = pad_sequence(groups, batch_first=True, padding_value=-1)
     return rows, rows >= 0
 
@@ -20,7 +20,10 @@ def mean_prototypes(features: Tensor, present: Tensor) -> Tensor:
 
 
 class PrototypeAttention(nn.Module):
-    """Multi-head attention over a relation's stored sentences, with its label as the query."""
+    """Multi-head attention over a relation's stored sentences, with its label as the query.
+
+    Wk is applied to the query and Wv to the weighted mean: once a relation, not once a sentence.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -36,14 +39,14 @@ class PrototypeAttention(nn.Module):
     def weights(self, labels: Tensor, features: Tensor, present: Tensor, heads: int) -> Tensor:
         """Relations x heads x sentences; each head's weights sum to one."""
         queries = self.query(labels).unflatten(-1, (heads, -1))
-        keys = self.key(features).unflatten(-1, (heads, -1))
-        scores = torch.einsum("rhd,rshd->rhs", queries, keys) * queries.shape[-1] ** -0.5
+        probes = torch.einsum("rhd,hdw->rhw", queries, self.key.weight.unflatten(0, (heads, -1)))
+        scores = probes @ features.mT * queries.shape[-1] ** -0.5
         weights: Tensor = scores.masked_fill(~present[:, None], -torch.inf).softmax(-1)
         return weights
 
     def forward(self, labels: Tensor, features: Tensor, present: Tensor, heads: int) -> Tensor:
         weights = self.weights(labels, features, present, heads)
-        values = self.value(features).unflatten(-1, (heads, -1))
-        joined = torch.einsum("rhs,rshd->rhd", weights, values).flatten(1)
+        to_value = self.value.weight.unflatten(0, (heads, -1))
+        joined = torch.einsum("rhw,hdw->rhd", weights @ features, to_value).flatten(1)
         prototypes: Tensor = self.norm(self.output(joined))
         return prototypes

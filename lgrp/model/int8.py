@@ -1,0 +1,72 @@
+"""Matrix products in int8, for reading sentences on a CPU with VNNI: twice the rate of bf16.
+
+Each row of a weight matrix and each token has its own scale, so nothing is calibrated, and a
+sentence's rounding does not depend on the others in its batch.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lgrp.model.products import Products
+
+TINY = 1e-12
+# The code that stands for zero. GELU never falls under -0.17, so it needs few codes below that.
+ZERO, GELU_ZERO, GELU_FLOOR = 128, 16, 0.17
+# A float of this size has no fraction: adding it rounds, and leaves the result in the low byte.
+ROUNDER = 2.0**23
+
+
+def _codes(rows: Tensor, steps: Tensor, zero: int) -> Tensor:
+    """round(rows / steps) + zero, as bytes. This takes a third of the time of a plain cast."""
+    offset = rows.new_full(rows.shape[1:], ROUNDER + zero)
+    return torch.addcmul(offset, rows, steps.reciprocal()).view(torch.int32).to(torch.uint8)
+
+
+def _steps(rows: Tensor) -> Tensor:
+    return rows.abs().amax(1, keepdim=True).clamp(min=TINY) / 126
+
+
+class _Weights:
+    def __init__(self, weight: Tensor) -> None:
+        steps = _steps(weight)
+        packed = torch.ops.onednn.qlinear_prepack((weight / steps).round_().to(torch.int8), None)
+        self.operands = packed, steps.flatten(), torch.zeros(len(steps), dtype=torch.long)
+        self.diagonal = weight.diagonal().clone()
+
+    def are_those_of(self, weight: Tensor) -> bool:
+        """By content: torch's version counter misses a change made through `.data`."""
+        return torch.equal(self.diagonal, weight.diagonal())
+
+
+class Int8Products(Products):
+    """Without gradients. A layer's weights are converted when first met, and after they change."""
+
+    def __init__(self, dtype: torch.dtype) -> None:
+        super().__init__(dtype)
+        self.weights: dict[nn.Linear, _Weights] = {}
+
+    def __call__(self, rows: Tensor, *linears: nn.Linear) -> list[Tensor]:
+        return self._multiply(rows.float(), linears, self.dtype)
+
+    def feed_forward(self, rows: Tensor, up: nn.Linear, down: nn.Linear) -> Tensor:
+        inner = functional.gelu(*self._multiply(rows, (up,), torch.float32))
+        steps = (inner.amax(1, keepdim=True) / (255 - GELU_ZERO)).clamp(min=GELU_FLOOR / GELU_ZERO)
+        return self._product(_codes(inner, steps, GELU_ZERO), steps, GELU_ZERO, down)
+
+    def _multiply(
+        self, rows: Tensor, linears: tuple[nn.Linear, ...], dtype: torch.dtype
+    ) -> list[Tensor]:
+        steps = _steps(rows).to(dtype)
+        codes = _codes(rows, steps.float(), ZERO)
+        return [self._product(codes, steps, ZERO, linear) for linear in linears]
+
+    def _product(self, codes: Tensor, steps: Tensor, zero: int, linear: nn.Linear) -> Tensor:
+        """In the precision of `steps`."""
+        weights = self.weights.get(linear)
+        if not (weights and weights.are_those_of(linear.weight)):
+            weights = self.weights[linear] = _Weights(linear.weight)
+        output = torch.ops.onednn.qlinear_pointwise(
+            codes, 1.0, zero, *weights.operands, None, 1.0, 0, steps.dtype, "none", [], ""
+        )
+        return torch.addcmul(linear.bias.to(steps.dtype), output, steps, out=output)
