@@ -45,7 +45,7 @@ class _Attention(torch.autograd.Function):
 
 
 def attend(packing: Packing, *query_key_value: Tensor) -> Tensor:
-    mixed: Tensor = _Attention.apply(packing, *query_key_value)
+    mixed: Tensor = _Attention.apply(packing, *query_key_value)  # type: ignore[no-untyped-call]
     return mixed
 
 

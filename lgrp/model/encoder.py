@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 MAX_LENGTH = 256
 # Tokens read at once. On a CPU, the activations of more would fall out of the cache.
-CPU_TOKENS, GPU_TOKENS = 1024, 16384
+CPU_TOKENS, GPU_TOKENS = 2048, 16384
 
 
 def _open_trunk(

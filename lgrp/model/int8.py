@@ -6,7 +6,6 @@ sentence's rounding does not depend on the others in its batch.
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from lgrp.model.products import Products
 
@@ -17,14 +16,15 @@ ZERO, GELU_ZERO, GELU_FLOOR = 128, 16, 0.17
 ROUNDER = 2.0**23
 
 
-def _codes(rows: Tensor, steps: Tensor, zero: int) -> Tensor:
+def _codes(rows: Tensor, steps: Tensor, zero: int, scratch: Tensor | None = None) -> Tensor:
     """round(rows / steps) + zero, as bytes. This takes a third of the time of a plain cast."""
     offset = rows.new_full(rows.shape[1:], ROUNDER + zero)
-    return torch.addcmul(offset, rows, steps.reciprocal()).view(torch.int32).to(torch.uint8)
+    shifted = torch.addcmul(offset, rows, steps.reciprocal(), out=scratch)
+    return shifted.view(torch.int32).to(torch.uint8)
 
 
 def _steps(rows: Tensor) -> Tensor:
-    return rows.abs().amax(1, keepdim=True).clamp(min=TINY) / 126
+    return rows.amax(1, keepdim=True).maximum(-rows.amin(1, keepdim=True)).clamp(min=TINY) / 126
 
 
 class _Weights:
@@ -50,9 +50,9 @@ class Int8Products(Products):
         return self._multiply(rows.float(), linears, self.dtype)
 
     def feed_forward(self, rows: Tensor, up: nn.Linear, down: nn.Linear) -> Tensor:
-        inner = functional.gelu(*self._multiply(rows, (up,), torch.float32))
+        inner = torch.ops.aten.gelu_(*self._multiply(rows, (up,), torch.float32))
         steps = (inner.amax(1, keepdim=True) / (255 - GELU_ZERO)).clamp(min=GELU_FLOOR / GELU_ZERO)
-        return self._product(_codes(inner, steps, GELU_ZERO), steps, GELU_ZERO, down)
+        return self._product(_codes(inner, steps, GELU_ZERO, inner), steps, GELU_ZERO, down)
 
     def _multiply(
         self, rows: Tensor, linears: tuple[nn.Linear, ...], dtype: torch.dtype

@@ -1,6 +1,7 @@
 """Choosing the sentences to keep."""
 
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 
@@ -12,7 +13,8 @@ def typical_rows(features: Tensor, count: int, restarts: int) -> list[int]:
         return list(range(min(count, len(features))))
     seed = int(torch.randint(2**31 - 1, ()))
     kmeans = KMeans(count, n_init=restarts, random_state=seed)
-    distances = kmeans.fit_transform(features.cpu().numpy())
+    with threadpool_limits(1):  # its thread pools and torch's get in each other's way
+        distances = kmeans.fit_transform(features.cpu().numpy())
     rows: list[int] = []
     for to_centre in distances.T:
         to_centre[rows] = torch.inf

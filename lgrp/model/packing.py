@@ -1,5 +1,7 @@
 """A batch as one flat matrix of tokens, and the padded views that attention needs."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -28,8 +30,9 @@ class Packing:
         table = (starts[:, None] + positions).where(real, self.rows - 1)
         mask = real[:, None].log()  # added to the scores: 0, or minus infinity
         sources, masks = [], []
-        for group in torch.arange(len(lengths)).split(CPU_GROUP if device.type == "cpu" else 2**31):
-            length = _rounded_up(int(lengths[group[-1]]), LENGTH_MULTIPLE)
+        for length, group in _groups(
+            lengths.tolist(), CPU_GROUP if device.type == "cpu" else 2**31
+        ):
             rows = table[group, None, :length]
             sources.append((rows * heads + torch.arange(heads)[:, None]).flatten())
             masks.append(mask[group, :, :length].repeat_interleave(heads, 0))
@@ -60,6 +63,16 @@ class Packing:
         rows = padded.index_select(0, self.target).view(self.rows, -1)
         rows[self.tokens :] = 0
         return rows
+
+
+def _groups(lengths: list[int], size: int) -> Iterator[tuple[int, slice]]:
+    """Each padded length and its sentences, which come in multiples of `size`."""
+    ends = [*range(size, len(lengths), size), len(lengths)]
+    last_ends = {_rounded_up(lengths[end - 1], LENGTH_MULTIPLE): end for end in ends}
+    start = 0
+    for length, end in last_ends.items():
+        yield length, slice(start, end)
+        start = end
 
 
 def _rounded_up(number: int, multiple: int) -> int:

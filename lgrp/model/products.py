@@ -17,7 +17,7 @@ class _OneDnnLinear(torch.autograd.Function):
         return output
 
     @staticmethod
-    def backward(context: Any, d_output: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+    def backward(context: Any, d_output: Tensor) -> tuple[Tensor, ...]:
         rows, weight = context.saved_tensors
         return d_output @ weight, d_output.T @ rows, d_output.sum(0)
 
