@@ -13,6 +13,7 @@ import typer
 from torch import Tensor
 
 from lgrp.data.instance import read_instances
+from lgrp.evaluation.record import RECORD
 from lgrp.evaluation.scores import predict, score
 from lgrp.evaluation.summary import rounded
 from lgrp.files import read_json, write_json
@@ -21,7 +22,7 @@ from lgrp.methods.lgrp import Lgrp
 from lgrp.model.fit import Losses, fit
 from lgrp.model.losses import contrastive_loss, cosines
 from lgrp.model.prototypes import mean_prototypes, rows_by_relation
-from stages.common import CHECKPOINTS, RECORD, TASKS
+from stages.common import CHECKPOINTS, TASKS
 from stages.phase import open_checkpoint
 
 RATES = (1e-4, 1e-3, 1e-2)

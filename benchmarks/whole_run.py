@@ -11,9 +11,10 @@ from pathlib import Path
 
 import typer
 
+from lgrp.evaluation.record import RECORD
 from lgrp.evaluation.summary import rounded
 from lgrp.files import read_json, write_json
-from stages.common import CHECKPOINTS, PRETRAINED, RECORD
+from stages.common import CHECKPOINTS, PRETRAINED
 
 
 def gigabytes(*folders: Path) -> float:

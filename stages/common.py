@@ -26,7 +26,6 @@ LOGS = Path("metrics/logs")
 SCORES = Path("metrics/tasks")
 PLOTS = Path("metrics/plots")
 SUMMARY = Path("metrics/summary.json")
-RECORD = Path("metrics/run.json")
 
 
 def run(command: Callable[..., None]) -> None:
@@ -75,10 +74,12 @@ def working() -> Iterator[dict[str, Any]]:
     log["work_seconds"] = round(time.monotonic() - start, 1)
 
 
+def peak_memory_gb() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return round(peak * (1 if sys.platform == "darwin" else 1024) / 1e9, 2)
+
+
 def write_log(stage: str, log: dict[str, Any]) -> None:
     """Times differ on every run, so they stay apart from what later training depends on."""
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    peak_bytes = peak if sys.platform == "darwin" else peak * 1024
-    seconds = time.monotonic() - STARTED
-    cost = {"seconds": round(seconds, 1), "peak_memory_gb": round(peak_bytes / 1e9, 2)}
+    cost = {"seconds": round(time.monotonic() - STARTED, 1), "peak_memory_gb": peak_memory_gb()}
     write_json(LOGS / f"{stage}.json", cost | log)

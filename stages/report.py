@@ -1,9 +1,9 @@
 import subprocess
 
 from lgrp.evaluation.plots import save_plots
-from lgrp.evaluation.record import SOURCE, make_record, public_params, source_digest
+from lgrp.evaluation.record import RECORD, SOURCE, make_record, public_params, source_digest
 from lgrp.files import read_json, staged, write_json
-from stages.common import LOGS, PLOTS, RECORD, SCORES, SUMMARY, TASKS, load_settings, run
+from stages.common import LOGS, PLOTS, SCORES, SUMMARY, TASKS, load_settings, run
 
 PER_TASK = ("train", "select_memory", "build_prototypes", "replay", "distill", "evaluate")
 

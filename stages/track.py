@@ -1,10 +1,10 @@
 import os
 from pathlib import Path
 
-from lgrp.evaluation.record import RUNS
+from lgrp.evaluation.record import RECORD, RUNS
 from lgrp.files import read_json, write_json
 from lgrp.tracking import log_run
-from stages.common import PLOTS, RECORD, load_settings, run
+from stages.common import PLOTS, load_settings, run
 
 
 def main() -> None:

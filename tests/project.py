@@ -14,7 +14,7 @@ FILES = ("dvc.yaml", "Makefile", ".gitignore", ".dvcignore", ".dvc/config", ".dv
 
 
 class Project:
-    def __init__(self, folder, encoder):
+    def __init__(self, folder, encoder, tasks=2):
         self.folder, self.trace = folder / "a project", folder / "trace.jsonl"
         for name in ("lgrp", "stages", "data/demo"):
             shutil.copytree(ROOT / name, self.folder / name)
@@ -24,7 +24,10 @@ class Project:
         # From the defaults: an experiment may have left its settings in the real params.yaml.
         params = Settings().model_dump() | {"encoder": str(encoder)}
         params["schedules"] = yaml.safe_load((ROOT / "params.yaml").read_text())["schedules"]
-        params["tasks"] = {"last": "t2", "prev": {"t1": "t0", "t2": "t1"}}
+        params["tasks"] = {
+            "last": f"t{tasks}",
+            "prev": {f"t{n + 1}": f"t{n}" for n in range(tasks)},
+        }
         for section, values in QUICK.items():
             params[section] |= values
         (self.folder / "params.yaml").write_text(yaml.safe_dump(params, sort_keys=False))
@@ -42,14 +45,14 @@ class Project:
         self.commit()
 
     def run(self, *command, succeeds=True):
-        """Sets `ran` to the stages that ran, and the files that each read; returns the output."""
+        """Sets `ran` to the stages that ran, with what each read and imported."""
         self.trace.write_text("")
         done = subprocess.run(
             command, cwd=self.folder, env=self.environment, capture_output=True, text=True
         )
         assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
         notes = map(json.loads, self.trace.read_text().splitlines())
-        self.ran = {note["stage"]: note["files"] for note in notes}
+        self.ran = {note["stage"]: note for note in notes}
         return done.stdout + done.stderr
 
     def commit(self):

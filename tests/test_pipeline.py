@@ -69,12 +69,12 @@ def test_the_pipeline_an_unbroken_run_and_save_load_learn_agree(project, tiny_so
 
 def test_no_stage_reads_a_file_that_it_does_not_declare(project):
     locked = yaml.safe_load((project.folder / "dvc.lock").read_text())["stages"]
-    for stage, files in project.first_reads.items():
+    for stage, note in project.first_reads.items():
         declared = locked[stage]["deps"] + locked[stage].get("outs", [])  # it may reread its own
         paths = [entry["path"] for entry in declared] + ["params.yaml", "dvc.yaml"]
         if "checkpoints/source.json" in paths:
             paths += project.json("checkpoints/source.json")
-        read = {project.folder / file for file in files if "__pycache__" not in file}
+        read = {project.folder / file for file in note["files"] if "__pycache__" not in file}
         read = {f for f in read if f.is_relative_to(project.folder) and f.is_file()}
         assert project.folder / f"stages/{stage.partition('@')[0]}.py" in read
         undeclared = [
@@ -84,6 +84,29 @@ def test_no_stage_reads_a_file_that_it_does_not_declare(project):
         if stage.partition("@")[0] in PHASES:  # no held-out rows, and no other task's
             data = {f.parent.name for f in read if f.is_relative_to(project.folder / "data")}
             assert data == {stage.partition("@")[2]}
+
+
+def test_a_stage_imports_only_what_it_needs(project):
+    expected = dict.fromkeys(("split", "source", "report"), ())
+    expected |= dict.fromkeys((*PER_TASK, "package"), ("torch",))
+    expected |= dict.fromkeys(("select_memory@t1", "select_memory@t2"), ("sklearn", "torch"))
+    expected |= {"track": ("mlflow",)}
+    assert {s: tuple(sorted(project.first_reads[s]["slow"])) for s in expected} == expected
+
+
+def test_changed_source_reruns_what_reads_it(project):
+    def rerun_by(file):
+        with (project.folder / file).open("a") as source:
+            source.write("# changed\n")
+        project.run("dvc", "repro", "train@t1")
+        ran = set(project.ran)
+        project.run("git", "checkout", "HEAD", "--", file)
+        return ran
+
+    assert rerun_by("lgrp/cli.py") == set()
+    assert rerun_by("lgrp/model/losses.py") == {"source", "prepare_encoder", "train@t1"}
+    project.run("git", "checkout", "HEAD", "--", "dvc.lock")
+    project.run("dvc", "checkout")
 
 
 def test_no_stage_can_read_a_setting_that_it_does_not_declare(monkeypatch):

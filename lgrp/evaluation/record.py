@@ -13,6 +13,7 @@ from lgrp.files import digest
 
 Record = dict[str, Any]
 
+RECORD = Path("metrics/run.json")
 RUNS = Path("metrics/runs")
 SOURCE = ("lgrp", "stages")
 SHORT_NAMES = {"bert-base-uncased": "bert", "all-MiniLM-L6-v2": "minilm"}

@@ -1,4 +1,4 @@
-"""On PYTHONPATH, this notes the project files that each stage opens or imports."""
+"""On PYTHONPATH, this notes the project files that each stage reads, and its slow imports."""
 
 import atexit
 import json
@@ -18,6 +18,7 @@ if len(sys.orig_argv) > 2 and sys.orig_argv[2].startswith("stages."):
         files = opened | {module.__file__ for module in ours} | {sys.argv[0]}
         stage = "@".join(sys.orig_argv[2:]).removeprefix("stages.")
         with open(os.environ["STAGE_TRACE"], "a") as trace:  # noqa: PTH123
-            print(json.dumps({"stage": stage, "files": sorted(files)}), file=trace)
+            slow = {"torch", "torch._dynamo", "sklearn", "transformers", "mlflow"} & {*sys.modules}
+            print(json.dumps({"stage": stage, "files": [*files], "slow": [*slow]}), file=trace)
 
     sys.addaudithook(note)
