@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,6 +20,7 @@ from lgrp.data.instance import MAX_DISTANCE
 from lgrp.data.labels import read_descriptions
 from lgrp.data.reading import READERS, read, stream
 from lgrp.errors import UserError
+from lgrp.evaluation.summary import rounded
 
 if TYPE_CHECKING:
     from lgrp.extractor import Extractor
@@ -160,6 +162,57 @@ def export(model: Model, folder: Annotated[Path, Argument(help="A new folder.")]
 
     export_model(model, folder)
     print(f"Serve it with: mlflow models serve --env-manager local -m {folder}", file=sys.stderr)
+
+
+@app.command()
+def sweep(
+    grid: Annotated[Path, Argument(help="YAML: a value, or a list of them, for each setting.")],
+    ray: Annotated[str | None, Option(help="A Ray cluster's address. [this machine]")] = None,
+    threads: Annotated[int, Option(min=1, help="CPU threads for each experiment.")] = 1,
+    jobs: Annotated[int | None, Option(min=1, help="At once, on this machine. [what fits]")] = None,
+) -> None:
+    """Run the experiments of GRID that aren't finished, and print a table of them all."""
+    from lgrp.sweep.grid import read_grid
+    from lgrp.sweep.outcome import Runner
+    from lgrp.sweep.project import check_project
+    from lgrp.sweep.run import describe_failure, finished, run_missing
+    from lgrp.sweep.table import results_table
+
+    check_project()
+    experiments = read_grid(grid)
+    runner: Runner
+    if ray:
+        from lgrp.sweep.cluster import run_on_ray
+
+        if jobs:
+            raise UserError("--jobs is for this machine. On Ray, the cluster's slots decide.")
+        runner = partial(run_on_ray, address=ray, threads=threads)
+    else:
+        from lgrp.sweep.local import run_locally
+
+        runner = partial(run_locally, threads=threads, jobs=jobs)
+    failures = run_missing(experiments, runner)
+    for failure in failures:
+        print(describe_failure(failure), file=sys.stderr)
+    print(results_table(experiments, finished()))
+    raise typer.Exit(1 if failures else 0)
+
+
+@app.command()
+def bench(
+    fewrel_dir: Annotated[Path | None, Argument(help="[random words at FewRel's lengths]")] = None,
+    encoder: Annotated[str, Option(help="A hub name or a folder.")] = "bert-base-uncased",
+    repeats: Annotated[int, Option(min=1, max=15)] = 3,
+    seconds: Annotated[float, Option(min=0, help="The least time for one measurement.")] = 5,
+    as_json: Json = False,
+    device: Device = "auto",
+) -> None:
+    """Time training and prediction beside transformers, ONNX Runtime and the hardware's limit."""
+    from lgrp.bench.report import as_text
+    from lgrp.bench.run import benchmark
+
+    results = benchmark(encoder, fewrel_dir, repeats, seconds, device)
+    print(json.dumps(rounded(results, 3), indent=1) if as_json else as_text(results))
 
 
 def _extractor_class() -> "type[Extractor]":

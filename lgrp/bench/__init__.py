@@ -1,0 +1,1 @@
+"""`lgrp bench`: our speed beside the alternatives and the hardware's limit. See docs/speed.md."""
