@@ -86,6 +86,13 @@ def test_no_stage_reads_a_file_that_it_does_not_declare(project):
             assert data == {stage.partition("@")[2]}
 
 
+def test_a_checkpoint_takes_its_space_once(project):
+    cached = {file.stat().st_ino for file in (project.folder / ".dvc/cache").rglob("*")}
+    weights = [*(project.folder / "checkpoints").glob("t*/*/weights.safetensors")]
+    assert len(weights) == 11
+    assert all(file.stat().st_ino in cached for file in weights)
+
+
 def test_a_stage_imports_only_what_it_needs(project):
     expected = dict.fromkeys(("split", "source", "report"), ())
     expected |= dict.fromkeys((*PER_TASK, "package"), ("torch",))
