@@ -87,7 +87,8 @@ def _snapshot() -> bytes:
                 "--ray: the nodes keep their checkpoints in a DVC remote that all can reach. "
                 "Add one: dvc remote add --default NAME URL"
             )
-        url = repo.config["remote"][remote]["url"]
+        # As plain text: DVC would save its own kind of path as relative to the copy.
+        url = str(repo.config["remote"][remote]["url"])
     with TemporaryDirectory() as scratch:
         copy = Path(scratch, "project")
         git("clone", "--depth", "1", Path.cwd().as_uri(), copy)

@@ -2,9 +2,12 @@
 
 import os
 import re
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +26,13 @@ RESTART_SECONDS = 20  # how often workers that have died are replaced
 GRACE_SECONDS = 10  # a worker may set an experiment up, or collect it, for this long
 
 
+@dataclass
+class _Run:
+    experiment: Experiment
+    entry: Any  # in DVC's queue
+    last_seen: float = field(default_factory=time.monotonic)  # queued, or with a live process
+
+
 def _jobs_that_fit(threads: int) -> int:
     from lgrp.model.hardware import Hardware
 
@@ -35,63 +45,74 @@ def _jobs_that_fit(threads: int) -> int:
 def run_locally(
     experiments: list[Experiment], show: Callable[[str], None], threads: int, jobs: int | None
 ) -> Iterator[Outcome]:
-    jobs = jobs or _jobs_that_fit(threads)
-    os.environ.update(environment(threads))  # which the workers inherit
+    jobs = min(jobs or _jobs_that_fit(threads), len(experiments))
     try:
         with Repo() as repo:
-            queue = repo.experiments.celery_queue
-            waiting = _enqueue(repo, experiments)
+            queue, runs = repo.experiments.celery_queue, []
             try:
-                yield from _follow(queue, waiting, show, min(jobs, len(waiting)))
+                for experiment in experiments:
+                    show(f"queueing {experiment}")
+                    runs.append(_Run(experiment, _entry(repo, experiment)))
+                yield from _follow(queue, list(runs), show, threads, jobs)
             except KeyboardInterrupt:
-                queue.remove([e.stash_rev for e in queue.iter_queued() if e.name in waiting])
-                queue.kill([e.stash_rev for e in queue.iter_active() if e.name in waiting], True)
+                ours = [run.entry for run in runs]
+                queue.remove([e.stash_rev for e in queue.iter_queued() if e in ours])
+                queue.kill([e.stash_rev for e in queue.iter_active() if e in ours], force=True)
                 raise
     except DvcException as error:
         raise UserError(f"DVC: {error}") from error
 
 
-def _enqueue(repo: Repo, experiments: list[Experiment]) -> dict[str, Experiment]:
-    """By their names in the queue. Workers outlive a killed sweep, so some may be there."""
-    queue, waiting = repo.experiments.celery_queue, {}
-    present = [*queue.iter_queued(), *(e for e in queue.iter_active() if _is_alive(queue, e))]
-    for experiment in experiments:
-        name = next((e.name for e in present if experiment.key in (e.name or "")), None)
-        if not name:
-            name = experiment_name(experiment)
-            repo.experiments.run(queue=True, name=name, params=experiment.overrides)
-        waiting[name] = experiment
-    return waiting
+def _entry(repo: Repo, experiment: Experiment) -> Any:
+    """Its entry in the queue. Workers outlive a killed sweep, so it may be there already."""
+    queue = repo.experiments.celery_queue
+    for entry in [*queue.iter_queued(), *(e for e in queue.iter_active() if _is_alive(queue, e))]:
+        if experiment.key in (entry.name or ""):
+            return entry
+    name = experiment_name(experiment)
+    repo.experiments.run(queue=True, name=name, params=experiment.overrides)
+    return next(e for e in chain(queue.iter_queued(), queue.iter_active()) if e.name == name)
 
 
 def _follow(
-    queue: Any, waiting: dict[str, Experiment], show: Callable[[str], None], jobs: int
+    queue: Any, waiting: list[_Run], show: Callable[[str], None], threads: int, jobs: int
 ) -> Iterator[Outcome]:
-    """Until `waiting` is empty."""
-    started, last_seen = float("-inf"), dict.fromkeys(waiting, time.monotonic())
+    started = float("-inf")
     while waiting:
-        now = time.monotonic()
-        queued = [entry for entry in queue.iter_queued() if entry.name in waiting]
-        active = [entry for entry in queue.iter_active() if entry.name in waiting]
-        if queued and now - started > RESTART_SECONDS:
-            queue.start_workers(jobs)
+        now, queued, active = time.monotonic(), [*queue.iter_queued()], [*queue.iter_active()]
+        alive = [entry for entry in active if _is_alive(queue, entry)]
+        if queued and len(alive) < jobs and now - started > RESTART_SECONDS:
+            _start_workers(threads, jobs)
             started = now
-        last_seen |= {e.name: now for e in queued + [e for e in active if _is_alive(queue, e)]}
-        done = {entry.name: (entry, result) for entry, result in queue.iter_done()}
-        for name in list(waiting):
-            if name in done:
-                entry, result = done[name]
-                yield Outcome(waiting.pop(name), bool(result), _log(queue, entry))
-            elif now - last_seen[name] > GRACE_SECONDS and not _is_held(queue, name):
-                # Its worker was killed, or it was removed. DVC would call it running for ever.
-                lost = [entry for entry in active if entry.name == name]
-                with suppress(DvcException):
-                    queue.kill([entry.stash_rev for entry in lost], force=True)
-                log = "".join(_log(queue, entry) for entry in lost)
-                yield Outcome(waiting.pop(name), False, f"{log}\nIts worker has gone.")
-        stages = (re.findall(r"Running stage '(.*)'", _log(queue, entry))[-1:] for entry in active)
-        show(", ".join(stage for last in stages for stage in last))
+        for run in list(waiting):
+            entry = run.entry
+            if entry in queued + alive:
+                run.last_seen = now
+            elif entry not in active:
+                waiting.remove(run)
+                yield Outcome(run.experiment, _succeeded(queue, entry), _log(queue, entry))
+            elif now - run.last_seen > GRACE_SECONDS and _is_abandoned(queue, entry):
+                with suppress(DvcException):  # or DVC would call it running for ever
+                    queue.kill([entry.stash_rev], force=True)
+                waiting.remove(run)
+                yield Outcome(run.experiment, False, f"{_log(queue, entry)}\nIts worker died.")
+        stages = (re.findall(r"Running stage '(.*)'", _log(queue, entry)) for entry in alive)
+        show(", ".join(own[-1] for own in stages if own))
         time.sleep(POLL_SECONDS)
+
+
+def _start_workers(threads: int, jobs: int) -> None:
+    # Without our output, which the workers would hold open until they end.
+    quiet: Any = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    command = ["dvc", "queue", "start", f"--jobs={jobs}"]
+    if subprocess.run(command, env=os.environ | environment(threads), **quiet).returncode:
+        raise UserError("DVC's workers did not start. Run `dvc queue start` to see why.")
+
+
+def _succeeded(queue: Any, entry: Any) -> bool:
+    with suppress(FileNotFoundError):  # it was removed, or could not be set up
+        return bool(queue.get_result(entry))
+    return False
 
 
 def _is_alive(queue: Any, entry: Any) -> bool:
@@ -102,10 +123,9 @@ def _is_alive(queue: Any, entry: Any) -> bool:
     return False
 
 
-def _is_held(queue: Any, name: str) -> bool:
-    """Whether a worker says that it has the experiment, or has just finished it."""
-    said = str(queue.worker_status())
-    return name in said or any(entry.name == name for entry, _ in queue.iter_done())
+def _is_abandoned(queue: Any, entry: Any) -> bool:
+    """No worker says that it has the experiment, and yet it isn't over."""
+    return entry.stash_rev not in str(queue.worker_status()) and entry in queue.iter_active()
 
 
 def _log(queue: Any, entry: Any) -> str:
