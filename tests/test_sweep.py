@@ -13,6 +13,8 @@ import pytest
 from helpers import ROOT, free_port, serving
 from project import Project
 
+from lgrp import Extractor
+
 GRID = "- {memory_size: 3, order: [0, 1]}\n"
 FAILING = "- {method: no-such-method}\n"
 
@@ -145,6 +147,5 @@ def test_ray_gives_the_same_results(local, tmp_path, tiny_source):
     logs = "".join(file.read_text() for file in (project.folder / "sweep-logs").iterdir())
     assert all(f"in {tmp_path / 'nodes' / node}" in logs for node in ("first", "second"))
     # An experiment's files come from the remote: nothing ran here.
-    project.run("dvc", "exp", "apply", experiments(project)[0])
-    project.run("dvc", "pull")
-    assert project.json("metrics/run.json") in records(project).values()
+    project.run("dvc", "get", ".", "checkpoints/model", "--rev", experiments(project)[0])
+    assert len(Extractor.load(project.folder / "model").relations) == 12
