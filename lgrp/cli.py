@@ -203,7 +203,7 @@ def bench(
     fewrel_dir: Annotated[Path | None, Argument(help="[random words at FewRel's lengths]")] = None,
     encoder: Annotated[str, Option(help="A hub name or a folder.")] = "bert-base-uncased",
     repeats: Annotated[int, Option(min=1, max=15)] = 3,
-    seconds: Annotated[float, Option(min=0, help="The least time for one measurement.")] = 5,
+    seconds: Annotated[float, Option(min=0, help="About how long a fast side is timed.")] = 5,
     as_json: Json = False,
     device: Device = "auto",
 ) -> None:

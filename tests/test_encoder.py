@@ -13,10 +13,17 @@ from lgrp.model.packed_bert import PackedBert
 from lgrp.model.pretrained import fetch_pretrained
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+needs_bf16 = pytest.mark.skipif(
+    Hardware.detect("cpu").matmul_dtype != torch.bfloat16, reason="no bf16 in this CPU"
+)
 HARDWARE = [
     pytest.param(Hardware(torch.device(device), dtype), id=f"{device}-{dtype}", marks=marks)
-    for device, marks in (("cpu", ()), ("cuda", needs_cuda))
-    for dtype in (torch.float32, torch.bfloat16)
+    for device, dtype, marks in (
+        ("cpu", torch.float32, ()),
+        ("cpu", torch.bfloat16, needs_bf16),
+        ("cuda", torch.float32, needs_cuda),
+        ("cuda", torch.bfloat16, needs_cuda),
+    )
 ]
 SENTENCES = DEMO.train[::50]
 

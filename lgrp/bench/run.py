@@ -95,8 +95,8 @@ def _measure(
                     amount, took = sides[side].submit(time_job, name, rows, passes[name]).result()
                     rates[name].append(amount / took)
                 else:
-                    # A warm-up. One that is over quickly runs again, to see how many passes
-                    # fill `seconds`.
+                    # A warm-up. One that is over quickly runs again, to see how many passes fill
+                    # `seconds`. Ours always do: their first call also sets their model up.
                     took = sides[side].submit(time_job, name, rows[:BATCH], 1).result()[1]
                     if took * size / BATCH < 2 * seconds or side is Ours:
                         took = sides[side].submit(time_job, name, rows, 1).result()[1]
