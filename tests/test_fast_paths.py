@@ -13,11 +13,11 @@ from lgrp.errors import UserError
 from lgrp.methods import lgrp
 from lgrp.model.encoder import Encoder
 from lgrp.model.hardware import Hardware
-from lgrp.model.int8 import Int8Products
+from lgrp.model.int8 import Int8Products, weight_levels
 from lgrp.model.optimiser import Adam
 
 INT8 = Hardware(torch.device("cpu"), torch.float32, int8=True)
-needs_int8 = pytest.mark.skipif(not Hardware.detect("cpu").int8, reason="no VNNI")
+needs_int8 = pytest.mark.skipif(not Hardware.detect("cpu").int8, reason="no AVX2")
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
 SENTENCES = DEMO.train[::5]
@@ -57,7 +57,8 @@ def test_int8_rounds_each_token_and_each_row_of_weights_on_its_own():
         return (rows / steps).round() * steps
 
     def product(rows, layer):
-        return rows @ rounded(layer.weight).T + layer.bias
+        steps = layer.weight.abs().amax(1, keepdim=True) / weight_levels()
+        return rows @ rounded(layer.weight, steps).T + layer.bias
 
     torch.manual_seed(0)
     up, down, products = nn.Linear(24, 40), nn.Linear(40, 24), Int8Products(torch.float32)
@@ -71,11 +72,19 @@ def test_int8_rounds_each_token_and_each_row_of_weights_on_its_own():
 
 
 @needs_int8
+@torch.no_grad()
+def test_int8_sums_of_the_largest_codes_do_not_overflow():
+    layer, rows = nn.Linear(256, 32), torch.ones(40, 256)
+    layer.weight[:16], layer.weight[16:] = 1, -1
+    torch.testing.assert_close(Int8Products(torch.float32)(rows, layer), [layer(rows)])
+
+
+@needs_int8
 def test_int8_reads_nearly_the_same_whatever_else_is_in_the_batch(minilm):
     encoder = Encoder(minilm, INT8)
     ours, exact = encoder.read_sentences(SENTENCES), Encoder(minilm, CPU).read_sentences(SENTENCES)
     assert not torch.allclose(ours, exact, atol=1e-3)
-    assert torch.cosine_similarity(ours, exact).min() > 0.99
+    assert torch.cosine_similarity(ours, exact).min() > (0.99 if weight_levels() > 64 else 0.98)
     alone = torch.cat([encoder.read_sentences([sentence]) for sentence in SENTENCES[:5]])
     assert torch.cosine_similarity(ours[:5], alone).min() > 0.999
 
@@ -93,10 +102,9 @@ def test_int8_follows_the_weights_however_they_change(tiny):
 @pytest.mark.parametrize(
     ("capabilities", "wanted", "used"),
     [
-        ({"avx512_vnni": True}, True, True),
-        ({"avx_vnni": True}, True, True),
-        ({"avx_vnni": True}, False, False),
-        ({"avx2": True}, True, False),  # whose int8 sums can overflow
+        ({"avx2": True}, True, True),
+        ({"avx2": True}, False, False),
+        ({"neon": True}, True, False),
     ],
 )
 def test_int8_only_where_the_cpu_has_it(monkeypatch, capabilities, wanted, used):

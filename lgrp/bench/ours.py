@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import torch
@@ -11,6 +11,7 @@ from lgrp.bench.timing import Job
 from lgrp.data.instance import Instance, Relation, Task, by_relation
 from lgrp.extractor import Extractor
 from lgrp.model.hardware import Hardware, avoid_page_faults
+from lgrp.model.int8 import Int8Weights
 
 
 class Ours:
@@ -61,13 +62,17 @@ class Ours:
     def _multiply(self, precision: str) -> Job:
         """Products of large square matrices; it counts operations, not sentences."""
         size = 2048 if self.hardware.device.type == "cpu" else 8192
-        dtype = {"fp32": torch.float32, "bf16": torch.bfloat16, "int8": torch.int8}[precision]
-        matrix = (20 * torch.randn(size, size, device=self.hardware.device)).to(dtype)
-        multiply = torch._int_mm if precision == "int8" else torch.mm
+        matrix = torch.randn(size, size, device=self.hardware.device)
+        if precision == "int8":  # torch._int_mm has no fast kernel without VNNI
+            codes = torch.randint(256, (size, size), dtype=torch.uint8)
+            multiply = partial(Int8Weights(matrix).times, codes, 0, torch.float32)
+        else:
+            matrix = matrix.to(self.hardware.matmul_dtype)
+            multiply = partial(torch.mm, matrix, matrix.T)
 
         def run(passes: int) -> int:
             for _ in range(passes):
-                multiply(matrix, matrix.T)
+                multiply()
             return passes * 2 * size**3
 
         return lambda _, passes: lambda: run(passes)

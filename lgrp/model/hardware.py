@@ -28,7 +28,7 @@ class Hardware:
         else:
             cpu = torch.cpu.get_capabilities()
             device, bf16 = "cpu", any(cpu.get(name) for name in ("avx512_bf16", "amx_bf16"))
-            int8 = int8 and any(cpu.get(name) for name in ("avx512_vnni", "avx_vnni"))
+            int8 = int8 and bool(cpu.get("avx2"))
         return cls(torch.device(device), torch.bfloat16 if bf16 else torch.float32, int8)
 
     def __str__(self) -> str:
