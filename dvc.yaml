@@ -59,7 +59,7 @@ stages:
     foreach: ${tasks.prev}
     do:
       cmd: python -m stages.replay ${key}
-      params: [seed, train.dropout, build_prototypes, replay]
+      params: [seed, memory_size, train.dropout, select_memory, build_prototypes, replay]
       deps: ["checkpoints/${key}/build_prototypes", "data/tasks/${key}", pretrained, checkpoints/source.json]
       outs: ["checkpoints/${key}/replay", "metrics/logs/replay@${key}.json"]
 

@@ -41,6 +41,7 @@ replay:
   epochs: null
   learning_rate: null
   projection_learning_rate: 0.0003
+  classifier_learning_rate: 0.001
   query_learning_rate: 0.0001
   value_learning_rate: 0.0001
   batch_size: 32
@@ -65,6 +66,9 @@ track:
   record: false # true also writes metrics/runs/NAME.json
 
 schedules:
+  k1:
+    last: t1
+    prev: {t1: t0}
   k2:
     last: t2
     prev: {t1: t0, t2: t1}

@@ -82,6 +82,7 @@ class Replay(Section):
     epochs: Natural | None = None
     learning_rate: Rate | None = None
     projection_learning_rate: Rate = 3e-4
+    classifier_learning_rate: Rate = 1e-3
     query_learning_rate: Rate = 1e-4
     value_learning_rate: Rate = 1e-4
     batch_size: Count = 32

@@ -59,7 +59,7 @@ class Decision:
         """`features` are those of `check`, which the method has not been trained on."""
         is_relation = torch.tensor([relation.label != NEGATIVE for relation in method.relations])
         decision = cls(_directions(method), is_relation, torch.zeros(len(is_relation)))
-        gold, margins = method.labels_of(check).long().cpu(), decision._margins(features)
+        gold, margins = method.labels_of(check).cpu(), decision._margins(features)
         for index, relation in enumerate(method.relations):
             backwards = (margins[gold == index, index] <= 0).float()
             unclear = len(backwards) >= MIN_TO_JUDGE_DIRECTION and backwards.mean() > MAX_REVERSED
@@ -70,7 +70,7 @@ class Decision:
             return decision
         scores = method.scores_of(features).cpu()
         floor = float(scores[related][:, is_relation].amax(1).quantile(UNDER_FLOOR))
-        stored = method.labels_of(method.memory).bincount().cpu()
+        stored = method.labels_of(method.memory).bincount(minlength=len(is_relation)).cpu()
         unchecked = gold.bincount(minlength=len(stored)) == 0
         boosts = fit_boosts(
             scores, gold, is_relation & unchecked & (stored < MIN_EXAMPLES_TO_CHECK)

@@ -128,8 +128,8 @@ class Extractor:
     ) -> Lesson:
         """Learn new relations, or more of known ones, from labelled instances."""
         model, method = self.contents, self.contents.method
-        if method.relations and not (self._decision() and method.memory):
-            raise UserError("This model was exported without its sentences. Teach the original.")
+        if method.relations:
+            self._check_teachable()
         settings, about = self._settings_with(epochs), parse_descriptions(descriptions or {})
         cleaned = clean(instances, Spellings(self.relations, [*model.negatives, *negatives]))
         if not self.relations and all(row.relation == NEGATIVE for row in cleaned.instances):
@@ -166,7 +166,7 @@ class Extractor:
     def forget(self, relation: str) -> None:
         """Remove a relation and its stored sentences. The encoder's weights stay as they are."""
         model = self.contents
-        self._decision()
+        self._check_teachable()
         label = self._spellings()(relation)
         if label not in [known.label for known in model.method.relations]:
             raise UserError(
@@ -251,6 +251,14 @@ class Extractor:
         if self.contents.method.relations:
             raise UserError("Learning was interrupted. Load the saved model again.")
         raise UserError("This model has learned nothing yet. Call learn() first.")
+
+    def _check_teachable(self) -> None:
+        self._decision()
+        if not self.contents.method.memory:
+            raise UserError(
+                "This model has no stored sentences, so it would forget what it knows. If it was "
+                "exported, change the original; if its method is finetune, start a new model."
+            )
 
     def _spellings(self) -> Spellings:
         return Spellings(self.relations, self.contents.negatives)

@@ -10,7 +10,7 @@ from torch.nn import functional
 from lgrp import Extractor, checkpoint
 from lgrp.config import parse_settings
 from lgrp.errors import UserError
-from lgrp.methods import lgrp
+from lgrp.methods import base, lgrp
 from lgrp.model.encoder import Encoder
 from lgrp.model.hardware import Hardware
 from lgrp.model.int8 import Int8Products, weight_levels
@@ -183,6 +183,6 @@ def test_a_step_never_waits_for_the_device(tiny, monkeypatch, phase, device):
                 torch.cuda.set_sync_debug_mode("default")
         raise Stepped
 
-    monkeypatch.setattr(lgrp, "fit", one_step)
+    monkeypatch.setattr(base, "fit", one_step)
     with pytest.raises(Stepped):
         method.run_phase(phase, tasks[1], settings)

@@ -121,7 +121,7 @@ def test_no_stage_can_read_a_setting_that_it_does_not_declare(monkeypatch):
     settings = load_settings("replay")
     assert settings.replay.temperature > 0
     assert settings.train.dropout >= 0
-    for section, name in ((settings, "memory_size"), (settings.train, "epochs")):
+    for section, name in ((settings, "distill"), (settings.train, "epochs")):
         with pytest.raises(AttributeError, match=name):
             getattr(section, name)
 

@@ -1,5 +1,6 @@
 """What a method is: a state, five phases that change it, and a scoring rule."""
 
+import math
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -12,7 +13,10 @@ from torch import Tensor, nn
 from lgrp.config import Settings
 from lgrp.data.instance import Instance, Relation, Task, by_relation
 from lgrp.model.encoder import Encoder
+from lgrp.model.fit import LossesOf, fit
 from lgrp.model.memory import typical_rows
+from lgrp.model.optimiser import Rates
+from lgrp.model.recipes import Schedule, recipe_for
 
 PHASES = ("train", "select_memory", "build_prototypes", "replay", "distill")
 
@@ -30,13 +34,15 @@ class Method(nn.Module, ABC):
     Only these pass from one phase to the next. A parameter or buffer may change its shape.
     """
 
-    # Buffers whose rows follow `relations` and `memory`, so lose a row when those do.
+    # Tensors whose rows follow `relations` and `memory`, so lose a row when those do.
     PER_RELATION: ClassVar[tuple[str, ...]] = ()
     PER_SENTENCE: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()
-        self.encoder = encoder
+        self.encoder, self.recipe = encoder, recipe_for(encoder.width)
+        self.log: Log = {}  # of the phase that is running
+        self.after_epoch: Callable[[], None] = lambda: None  # for whoever wants to watch
         self.relations: list[Relation] = []
         self.memory: list[Instance] = []
 
@@ -51,13 +57,31 @@ class Method(nn.Module, ABC):
         _seed(settings.seed, task.number, phase)
         if phase == PHASES[0]:
             self.relations += [r for r in task.relations if r not in self.relations]
-        log: Log | None = getattr(self, f"on_{phase}")(task, settings)
-        return log or {}
+        self.log = {}
+        getattr(self, f"on_{phase}")(task, settings)
+        return self.log
+
+    def fit(self, losses_of: LossesOf, rows: int, schedule: Schedule, heads: Rates) -> None:
+        """Train the encoder and `heads` on batches of row numbers, and log it."""
+        if not schedule.epochs:
+            return
+        encoder, log = self.encoder, self.log
+        own = (
+            (encoder.trunk.parameters(), schedule.rate),
+            ([encoder.added], schedule.projection_rate),
+        )
+        epochs, size = schedule.epochs, schedule.batch_size
+        history = fit(losses_of, [*own, *heads], rows, epochs, size, self.after_epoch)
+        for name, means in history.items():
+            log.setdefault("losses", {}).setdefault(name, []).extend(means)
+        for key, count in (("epochs", epochs), ("steps", epochs * math.ceil(rows / size))):
+            log[key] = log.get(key, 0) + count
+        log["learning_rate"] = schedule.rate
 
     def labels_of(self, instances: Sequence[Instance]) -> Tensor:
         """Each instance's index in `relations`."""
         index: dict[str | None, int] = {r.label: i for i, r in enumerate(self.relations)}
-        return self.encoder.tensor([index[instance.relation] for instance in instances])
+        return self.encoder.tensor([index[instance.relation] for instance in instances]).long()
 
     def keep_memory(self, wanted: Callable[[Instance], bool]) -> None:
         """Drop the other stored sentences, and the relations that are left with none."""
@@ -74,10 +98,11 @@ class Method(nn.Module, ABC):
         self._filter(self.PER_SENTENCE, keep)
         self.memory = list(compress(self.memory, keep))
 
-    def _filter(self, buffers: Sequence[str], keep: list[bool]) -> None:
-        for name in buffers:
-            rows = self.get_buffer(name)  # it may not cover the newest yet
-            setattr(self, name, rows[self.encoder.tensor(keep[: len(rows)]).bool()])
+    def _filter(self, tensors: Sequence[str], keep: list[bool]) -> None:
+        for name in tensors:
+            rows = getattr(self, name)  # it may not cover the newest yet
+            kept = rows[self.encoder.tensor(keep[: len(rows)]).bool()]
+            setattr(self, name, nn.Parameter(kept) if isinstance(rows, nn.Parameter) else kept)
 
     def scores(self, instances: Sequence[Instance]) -> Tensor:
         return self.scores_of(self.features(instances))
@@ -85,6 +110,10 @@ class Method(nn.Module, ABC):
     def memory_features(self) -> Tensor:
         """h for each stored sentence, between tasks. A method that has them at hand says so."""
         return self.features(self.memory)
+
+    def memory_weights(self, settings: Settings) -> Tensor | None:
+        """Each stored sentence's share of its relation's prototype, where the shares differ."""
+        return None
 
     def check(self, settings: Settings) -> None:
         """Raise `UserError`, before any training, for settings that don't suit the encoder."""
@@ -98,10 +127,10 @@ class Method(nn.Module, ABC):
         """Sentences x relations; the highest score is the answer."""
 
     @abstractmethod
-    def on_train(self, task: Task, settings: Settings) -> Log | None:
+    def on_train(self, task: Task, settings: Settings) -> None:
         """Learn the task's relations, which are already in `relations`."""
 
-    def on_select_memory(self, task: Task, settings: Settings) -> Log | None:
+    def on_select_memory(self, task: Task, settings: Settings) -> None:
         """Keep each relation's most typical sentences, by k-means on h."""
         size, restarts = settings.memory_size, settings.select_memory.restarts
         stored = {(row.pair, row.relation) for row in self.memory}
@@ -116,18 +145,24 @@ class Method(nn.Module, ABC):
                 dropped = set(old) - set(self._typical(old, kept, restarts))
                 self._keep_rows([row not in dropped for row in self.memory])
             self.memory += self._typical(rows, size - kept, restarts)
-        return {"stored_sentences": len(self.memory)}
+        self.log["stored_sentences"] = len(self.memory)
+
+    def reselect_memory(self, task: Task, settings: Settings) -> None:
+        """Choose the task's sentences again, as the encoder reads them now."""
+        own = set(task.instances)
+        self._keep_rows([row not in own for row in self.memory])
+        self.on_select_memory(task, settings)
 
     def _typical(self, rows: list[Instance], count: int, restarts: int) -> list[Instance]:
         if not 0 < count < len(rows):  # there is no choice, so nothing to read
             return rows[:count]
         return [rows[k] for k in typical_rows(self.features(rows), count, restarts)]
 
-    def on_build_prototypes(self, task: Task, settings: Settings) -> Log | None:
-        return None
+    def on_build_prototypes(self, task: Task, settings: Settings) -> None:
+        """Summarise each relation for scoring."""
 
-    def on_replay(self, task: Task, settings: Settings) -> Log | None:
-        return None
+    def on_replay(self, task: Task, settings: Settings) -> None:
+        """Train on the memory."""
 
-    def on_distill(self, task: Task, settings: Settings) -> Log | None:
-        return None
+    def on_distill(self, task: Task, settings: Settings) -> None:
+        """Restore what the previous task's model knew."""

@@ -10,13 +10,12 @@ from lgrp.config import Distill, Settings
 from lgrp.data.instance import Instance, Task
 from lgrp.data.mix import Mix
 from lgrp.errors import UserError
-from lgrp.methods.base import Log, Method
+from lgrp.methods.base import Method
 from lgrp.model import losses
 from lgrp.model.encoder import Encoder
-from lgrp.model.fit import Losses, fit
+from lgrp.model.fit import Losses
 from lgrp.model.optimiser import Rates
 from lgrp.model.prototypes import PrototypeAttention, mean_prototypes, rows_by_relation
-from lgrp.model.recipes import recipe_for
 
 CLASSIFIER_SCALE = 10  # the logit of a sentence that lies on its prototype
 
@@ -28,7 +27,6 @@ class Lgrp(Method):
     def __init__(self, encoder: Encoder) -> None:
         super().__init__(encoder)
         width = encoder.width
-        self.recipe = recipe_for(width)
         self.projection = nn.Sequential(nn.Linear(2 * width, width), nn.LayerNorm(width))  # eq. 1
         self.attention = PrototypeAttention(width)
         # A row for each relation: p_r, l_r, and its token where `label_tokens` is special.
@@ -57,7 +55,7 @@ class Lgrp(Method):
     def scores_of(self, features: Tensor) -> Tensor:
         return losses.cosines(features, self.prototypes)
 
-    def on_train(self, task: Task, settings: Settings) -> Log:
+    def on_train(self, task: Task, settings: Settings) -> None:
         """Eq. 1 to 3: classify the task's sentences, some of them with their label appended."""
         own, encoder = settings.train, self.encoder
         self.previous = self.bank.clone()
@@ -83,47 +81,46 @@ class Lgrp(Method):
             logits = classifier(self.projection(functional.dropout(encoder(batch), own.dropout)))
             return {"classifier": functional.cross_entropy(logits, encoder.tensor(classes))}
 
-        size = len(mix.rows)
-        epochs = own.epochs or self.recipe.train_epochs(size, own.batch_size)
-        rate = own.learning_rate or self.recipe.train_rate
-        rates: Rates = [
-            (encoder.trunk.parameters(), rate),
-            ([encoder.added, *self.projection.parameters()], own.projection_learning_rate),
+        heads: Rates = [
+            (self.projection.parameters(), own.projection_learning_rate),
             (classifier.parameters(), own.classifier_learning_rate),
         ]
-        history = fit(losses_of, rates, size, epochs, own.batch_size)
-        return {"epochs": epochs, "learning_rate": rate, "losses": history}
+        self.fit(losses_of, len(mix.rows), self.recipe.for_train(own, len(mix.rows)), heads)
 
     @torch.no_grad()
-    def on_build_prototypes(self, task: Task, settings: Settings) -> Log:
+    def on_build_prototypes(self, task: Task, settings: Settings) -> None:
         """Eq. 4 to 7, from the memory and the labels as the encoder reads them now."""
-        own = settings.build_prototypes
         self.bank = self.features(self.memory)
         self.queries = self.encoder.read_labels(self._label_tokens())
         rows, present = rows_by_relation(self.labels_of(self.memory), len(self.relations))
         self.prototypes = self._pool(self.bank[rows], present, settings)
-        if own.pooling == "mean":
-            return {}
-        weights = self.attention.weights(self.queries, self.bank[rows], present, own.heads)
-        return {"largest_attention_weight": float(weights.amax(-1).mean())}
 
-    def on_replay(self, task: Task, settings: Settings) -> Log:
+    @torch.no_grad()
+    def memory_weights(self, settings: Settings) -> Tensor | None:
+        own = settings.build_prototypes
+        if own.pooling == "mean":
+            return None
+        rows, present = rows_by_relation(self.labels_of(self.memory), len(self.relations))
+        weights = self.attention.weights(self.queries, self.bank[rows], present, own.heads)
+        return weights.mean(1)[present][rows[present].argsort()]
+
+    def on_replay(self, task: Task, settings: Settings) -> None:
         """Eq. 8: draw the stored sentences to their prototypes."""
         epochs = settings.replay.epochs
         epochs = self.recipe.replay_epochs if epochs is None else epochs
-        return self._rehearse(task, settings, epochs, distill=None)
+        self._rehearse(task, settings, epochs, distill=None)
 
-    def on_distill(self, task: Task, settings: Settings) -> Log:
+    def on_distill(self, task: Task, settings: Settings) -> None:
         """Eq. 9 to 16: the same, while old features stay put and hard pairs are moved."""
         own = settings.distill
         epochs = self.recipe.distill_epochs if own.epochs is None else own.epochs
-        return self._rehearse(task, settings, epochs, own if own.multi_similarity else None)
+        self._rehearse(task, settings, epochs, own if own.multi_similarity else None)
 
     def _rehearse(
         self, task: Task, settings: Settings, epochs: int, distill: Distill | None
-    ) -> Log:
+    ) -> None:
         if not len(self.previous) or epochs == 0:  # the first task has nothing to forget
-            return {}
+            return
         own, encoder, attention = settings.replay, self.encoder, self.attention
         labels = self.labels_of(self.memory)
         grouped, present = rows_by_relation(labels, len(self.relations))
@@ -141,17 +138,14 @@ class Lgrp(Method):
             self.bank = self.bank.index_copy(0, rows, h.detach())
             return found
 
-        rate = own.learning_rate or self.recipe.memory_rate
         mixers = nn.ModuleList([attention.value, attention.output, attention.norm])
-        rates: Rates = [
-            (encoder.trunk.parameters(), rate),
-            ([encoder.added, *self.projection.parameters()], own.projection_learning_rate),
+        heads: Rates = [
+            (self.projection.parameters(), own.projection_learning_rate),
             ([attention.query.weight, attention.key.weight], own.query_learning_rate),
             (mixers.parameters(), own.value_learning_rate),
         ]
-        history = fit(losses_of, rates, len(self.memory), epochs, own.batch_size)
-        rebuilt = self.on_build_prototypes(task, settings)
-        return {"epochs": epochs, "learning_rate": rate, "losses": history} | rebuilt
+        self.fit(losses_of, len(self.memory), self.recipe.for_replay(own, epochs), heads)
+        self.on_build_prototypes(task, settings)
 
     def _distillation_losses(self, h: Tensor, rows: Tensor, labels: Tensor, own: Distill) -> Losses:
         old = len(self.previous)  # new sentences stand at the end of the memory
@@ -174,6 +168,4 @@ class Lgrp(Method):
     def _label_tokens(self) -> list[list[int]]:
         if len(self.special_tokens):
             return [[token] for token in self.special_tokens.tolist()]
-        words = self.encoder.tokenizer.words
-        texts = [": ".join(filter(None, (r.name, r.description))) for r in self.relations]
-        return [words(text) or words("relation") for text in texts]
+        return [self.encoder.tokenizer.name_of(relation) for relation in self.relations]

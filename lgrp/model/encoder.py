@@ -100,11 +100,17 @@ class Encoder(nn.Module):
     @torch.no_grad()
     def read_labels(self, labels: Sequence[Sequence[int]]) -> Tensor:
         """l_r: the mean output over each label's tokens."""
+        return self.labels(labels)
+
+    def labels(self, labels: Sequence[Sequence[int]]) -> Tensor:
+        """The same, with gradients."""
         means = self.added.new_empty(len(labels), self.width)
         tokens = [self.tokenizer.label(label) for label in labels]
         for rows in self._batches(tokens):
-            for row, output in zip(rows, self._outputs([tokens[i] for i in rows]), strict=True):
-                means[row] = output[: len(tokens[row].wanted)].mean(0)
+            outputs = self._outputs([tokens[i] for i in rows])
+            lengths = self.tensor([len(tokens[i].wanted) for i in rows])[:, None]
+            real = torch.arange(outputs.shape[1], device=outputs.device) < lengths
+            means[self.tensor(rows)] = (outputs * real[..., None]).sum(1) / lengths
         return means
 
     def _batches(self, tokens: Sequence[Tokens]) -> Iterator[list[int]]:

@@ -13,10 +13,16 @@ from lgrp.model.optimiser import Adam, Rates
 WARM_UP_SHARE = 0.1
 
 Losses = dict[str, Tensor]
+LossesOf = Callable[[list[int]], Losses]
 
 
 def fit(
-    losses_of: Callable[[list[int]], Losses], rates: Rates, rows: int, epochs: int, batch_size: int
+    losses_of: LossesOf,
+    rates: Rates,
+    rows: int,
+    epochs: int,
+    batch_size: int,
+    after_epoch: Callable[[], None] = lambda: None,
 ) -> dict[str, list[float]]:
     """Minimise the sum of the losses over shuffled batches of row numbers.
 
@@ -40,4 +46,5 @@ def fit(
                 if not total.isfinite():
                     raise UserError(f"The {name} loss is not finite. Lower the learning rates.")
                 history.setdefault(name, []).append(float(total) / rows)
+            after_epoch()
     return history

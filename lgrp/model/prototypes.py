@@ -19,6 +19,13 @@ def mean_prototypes(features: Tensor, present: Tensor) -> Tensor:
     return (features * present[..., None]).sum(1) / present.sum(1, keepdim=True)
 
 
+def class_means(features: Tensor, labels: Tensor, classes: int) -> Tensor:
+    """From flat rows of features. A class without rows gets zeros."""
+    sums = features.new_zeros(classes, features.shape[1]).index_add(0, labels, features)
+    counts = features.new_zeros(classes).index_add(0, labels, features.new_ones(len(labels)))
+    return sums / counts.clamp(min=1)[:, None]
+
+
 class PrototypeAttention(nn.Module):
     """Multi-head attention over a relation's stored sentences, with its label as the query.
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
-from lgrp.data.instance import Instance
+from lgrp.data.instance import Instance, Relation
 
 # [E11] [E12] [E21] [E22] are rows 0 to 3 of the encoder's own table and start from these words.
 MARKER_WORDS = ("[", "]", "{", "}")
@@ -43,6 +43,10 @@ class MarkerTokenizer:
     def words(self, text: str) -> list[int]:
         ids: list[int] = self.tokenizer.encode(text, add_special_tokens=False).ids
         return ids
+
+    def name_of(self, relation: Relation) -> list[int]:
+        text = ": ".join(filter(None, (relation.name, relation.description)))
+        return self.words(text) or self.words("relation")
 
     def sentence(self, instance: Instance, label: Sequence[int] = ()) -> Tokens:
         """`[CLS] marked sentence [SEP]`, then `label [SEP]` if given. Wants the opening markers."""
