@@ -2,18 +2,22 @@ PYTHON ?= python3
 VENV := .venv
 INSTALLED := $(VENV)/.installed
 PORT ?= 5000
+PRESETS ?= bert minilm small
 
 # DVC's stages call `python`, also from the copies in which queued experiments run.
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: run fewrel table ui test
+.PHONY: run fewrel reproduce table ui test
 
 run: $(INSTALLED)
 	$(VENV)/bin/dvc repro
 
 fewrel: $(INSTALLED)
 	$(VENV)/bin/dvc exp run -S dataset=fewrel -S "data_dir=$(or $(DATA_DIR),data/demo)" -S encoder=bert-base-uncased -S 'tasks=$${schedules.k10}' -S track.record=true $(ARGS)
+
+reproduce: $(INSTALLED)
+	$(VENV)/bin/python -m reproduce $(PRESETS) --data-dir "$(or $(DATA_DIR),data/demo)" $(ARGS)
 
 # Only the settings that differ, without the columns of file hashes. Markdown is never cut to fit.
 table: $(INSTALLED)

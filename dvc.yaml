@@ -3,12 +3,12 @@
 stages:
   split:
     cmd: python -m stages.split
-    params: [dataset, data_dir, order, tasks]
+    params: [dataset, data_dir, order, tasks, split]
     deps: [
       "${data_dir}",
       stages/split.py, lgrp/data,
       stages/__init__.py, stages/common.py, lgrp/__init__.py, lgrp/config.py,
-      lgrp/errors.py, lgrp/files.py,
+      lgrp/errors.py, lgrp/files.py, lgrp/terminal.py,
     ]
     outs: [data/tasks, metrics/logs/split.json]
 
@@ -20,7 +20,8 @@ stages:
       stages/__init__.py, stages/common.py, stages/source.py, stages/phase.py,
       stages/train.py, stages/select_memory.py, stages/build_prototypes.py,
       stages/replay.py, stages/distill.py,
-      lgrp/__init__.py, lgrp/config.py, lgrp/errors.py, lgrp/files.py, lgrp/checkpoint.py,
+      lgrp/__init__.py, lgrp/config.py, lgrp/errors.py, lgrp/files.py, lgrp/terminal.py,
+      lgrp/checkpoint.py,
       lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
     ]
     outs: [checkpoints/source.json]
@@ -91,15 +92,24 @@ stages:
     deps: ["checkpoints/${tasks.last}/distill", pretrained, data/tasks, stages, lgrp]
     outs: [checkpoints/model]
 
+  analyse:
+    cmd: python -m stages.analyse
+    params: [tasks, build_prototypes, evaluate.split]
+    deps: [
+      "checkpoints/${tasks.last}/distill", "metrics/tasks/${tasks.last}", checkpoints/t1/train,
+      pretrained, data/tasks, checkpoints/source.json, stages/analyse.py, lgrp/evaluation,
+    ]
+    outs: [metrics/analysis]
+
   report:
     cmd: python -m stages.report
     params: [
-      dataset, data_dir, method, encoder, memory_size, order, seed, tasks,
+      dataset, data_dir, method, encoder, memory_size, order, seed, tasks, split,
       prepare_encoder, train, select_memory, build_prototypes, replay, distill, evaluate,
     ]
     # The record holds a digest of all the source.
-    deps: [metrics/tasks, metrics/logs, data/tasks/plan.json, stages, lgrp]
-    outs: [metrics/run.json, metrics/plots]
+    deps: [metrics/tasks, metrics/logs, metrics/analysis, data/tasks/plan.json, stages, lgrp]
+    outs: [metrics/run.json, metrics/plots, metrics/tables]
     metrics: [metrics/summary.json]
 
   # A cached stage doesn't run, so it can't log. This one always runs, and logs for all.
@@ -120,3 +130,5 @@ plots:
   - metrics/plots/matrix.png
   - metrics/plots/relations.png
   - metrics/plots/losses.png
+  - metrics/plots/labels.png
+  - metrics/plots/similar_relations.png

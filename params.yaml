@@ -10,6 +10,9 @@ tasks: # each task and the one before it; -S 'tasks=${schedules.k10}' gives ten
   last: t4
   prev: {t1: t0, t2: t1, t3: t2, t4: t3}
 
+split:
+  sentences: null # at most so many training sentences per relation
+
 prepare_encoder:
   frozen_layers: 0 # the lowest layers; more are faster and less accurate
 

@@ -49,6 +49,10 @@ class Tasks(Section):
         return [f"t{n + 1}" for n in range(len(self.prev))]
 
 
+class Split(Section):
+    sentences: Count | None = None
+
+
 class PrepareEncoder(Section):
     frozen_layers: Natural = 0
 
@@ -119,6 +123,7 @@ class Settings(Section):
     order: Annotated[int, Field(ge=0, le=4)] = 0
     seed: Natural = 0
     tasks: Tasks = Tasks()
+    split: Split = Split()
     prepare_encoder: PrepareEncoder = PrepareEncoder()
     train: Train = Train()
     select_memory: SelectMemory = SelectMemory()

@@ -15,6 +15,7 @@ import yaml
 from lgrp.config import Section, Settings, parse_settings
 from lgrp.errors import UserError
 from lgrp.files import write_json
+from lgrp.terminal import printable
 from stages import STARTED
 
 TASKS = Path("data/tasks")
@@ -24,6 +25,8 @@ SOURCE = CHECKPOINTS / "source.json"
 MODEL = CHECKPOINTS / "model"
 LOGS = Path("metrics/logs")
 SCORES = Path("metrics/tasks")
+ANALYSIS = Path("metrics/analysis")
+TABLES = Path("metrics/tables")
 PLOTS = Path("metrics/plots")
 SUMMARY = Path("metrics/summary.json")
 
@@ -36,7 +39,7 @@ def run(command: Callable[..., None]) -> None:
     try:
         app()
     except UserError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)
 
 

@@ -1,15 +1,16 @@
 import subprocess
 
+from lgrp.evaluation import tables
 from lgrp.evaluation.plots import save_plots
 from lgrp.evaluation.record import RECORD, SOURCE, make_record, public_params, source_digest
 from lgrp.files import read_json, staged, write_json
-from stages.common import LOGS, PLOTS, SCORES, SUMMARY, TASKS, load_settings, run
+from stages.common import ANALYSIS, LOGS, PLOTS, SCORES, SUMMARY, TABLES, TASKS, load_settings, run
 
 PER_TASK = ("train", "select_memory", "build_prototypes", "replay", "distill", "evaluate")
 
 
 def main() -> None:
-    """Gather every task's scores into the summary, the run's record and the plots."""
+    """Gather every task's scores into the summary, the run's record, the plots and the tables."""
     settings = load_settings("report")
     tasks = settings.tasks.names
     stages = ["split", "prepare_encoder", *(f"{s}@{task}" for task in tasks for s in PER_TASK)]
@@ -18,6 +19,7 @@ def main() -> None:
         plan=read_json(TASKS / "plan.json"),
         after_tasks=[read_json(SCORES / task / "scores.json") for task in tasks],
         stages={stage: read_json(LOGS / f"{stage}.json") for stage in stages},
+        analysis=read_json(ANALYSIS / "analysis.json"),
         commit=commit(),
         code=source_digest(),
     )
@@ -27,6 +29,10 @@ def main() -> None:
     with staged(PLOTS) as draft:
         write_json(draft / "accuracy.json", [{"task": k, "accuracy": value} for k, value in curve])
         save_plots(record, draft)
+    with staged(TABLES) as draft:
+        tables.by_task(record).save(draft, "accuracy")
+        tables.by_similarity([record]).save(draft, "similarity")
+        tables.most_confused(record).save(draft, "confusions")
 
 
 def commit() -> str | None:

@@ -5,8 +5,9 @@ from platformdirs import user_cache_path
 
 from lgrp.config import DEMO_DIR
 from lgrp.data import custom, demo, fewrel, tacred
-from lgrp.data.instance import write_instances
+from lgrp.data.instance import by_relation, write_instances
 from lgrp.files import digest, staged, write_json
+from lgrp.terminal import printable
 from stages.common import TASKS, load_settings, run, write_log
 
 LOADERS = {"demo": demo.load, "fewrel": fewrel.load, "tacred": tacred.load, "custom": custom.load}
@@ -19,6 +20,8 @@ def main() -> None:
     if settings.dataset == "fewrel" and settings.data_dir == DEMO_DIR:
         folder = fewrel.download(user_cache_path("lgrp") / "fewrel")
     data = LOADERS[settings.dataset](folder, settings.order)
+    if limit := settings.split.sentences:
+        data.train = [row for rows in by_relation(data.train).values() for row in rows[:limit]]
     tasks = data.tasks(len(settings.tasks.names))
 
     print(f"{settings.dataset}, order {settings.order}: {len(data.relations)} relations")
@@ -30,7 +33,7 @@ def main() -> None:
             task.save(draft / name)
             relations = ", ".join(relation.name for relation in task.relations)
             line = f"{name:>4}  {len(task.instances)} training sentences: {relations}"
-            print(fill(line, width=100, subsequent_indent=" " * 6))
+            print(fill(printable(line), width=100, subsequent_indent=" " * 6))
         for split, rows in (("validation", data.validation), ("test", data.test)):
             write_instances(draft / f"{split}.jsonl", rows)
             repeats = data.also_in_training(rows)

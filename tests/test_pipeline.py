@@ -14,7 +14,7 @@ from lgrp.methods.base import PHASES
 from stages.common import load_settings
 
 PER_TASK = {f"{stage}@{task}" for stage in (*PHASES, "evaluate") for task in ("t1", "t2")}
-LAST = {"package", "report", "track"}
+LAST = {"package", "analyse", "report", "track"}
 
 
 @pytest.fixture(scope="module")
@@ -162,7 +162,7 @@ def test_memory_size_keeps_the_split_and_the_first_training(project):
 
 def test_an_evaluation_setting_retrains_nothing(project):
     project.run("dvc", "exp", "run", "-S", "evaluate.split=validation")
-    assert set(project.ran) == {"evaluate@t1", "evaluate@t2", "report", "track"}
+    assert set(project.ran) == {"evaluate@t1", "evaluate@t2", "analyse", "report", "track"}
     assert project.json("metrics/run.json")["split"] == "validation"
     first = (project.folder / "metrics/tasks/t1/predictions.jsonl").read_text().splitlines()[0]
     assert json.loads(first)["id"] == DEMO.validation[0].id

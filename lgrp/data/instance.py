@@ -61,6 +61,12 @@ class Instance:
         """What the model sees: two instances with this in common are the same example."""
         return self.text, self.head, self.tail
 
+    @property
+    def mentions(self) -> tuple[str, str]:
+        return self.text[self.head.start : self.head.end], self.text[
+            self.tail.start : self.tail.end
+        ]
+
     def swapped(self) -> Self:
         return replace(self, head=self.tail, tail=self.head)
 

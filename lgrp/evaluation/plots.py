@@ -1,18 +1,23 @@
 """A run's pictures, drawn from its record."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from lgrp.evaluation import maps
 from lgrp.evaluation.record import Record
 
 WEAKEST_RELATIONS = 20
 
 
 def save_plots(record: Record, folder: Path) -> None:
-    for draw in (accuracy, matrix, relations, losses):
+    pictures: list[Callable[[Record], Figure]] = [accuracy, matrix, relations, losses]
+    pictures += [maps.labels, maps.similar_relations]
+    pictures += [maps.attention] if record["analysis"]["attention"] else []
+    for draw in pictures:
         figure = draw(record)
         about = f"{record['name']}, {record['split']} split"
         figure.supxlabel(about, fontsize="small", color="grey", wrap=True, parse_math=False)
@@ -58,7 +63,7 @@ def relations(record: Record) -> Figure:
     axes.barh(places, [relation["accuracy"][-1] for relation in weakest], label="at the end")
     first = [relation["accuracy"][0] for relation in weakest]
     axes.plot(first, places, "D", color="C1", clip_on=False, label="when first learned")
-    names = [f"{relation['name']} (T{relation['task']})" for relation in weakest]
+    names = [f"{maps.short(relation['name'])} (T{relation['task']})" for relation in weakest]
     axes.set_yticks(places, names, parse_math=False)
     axes.invert_yaxis()
     axes.set(xlabel="accuracy (%)", xlim=(0, 100))

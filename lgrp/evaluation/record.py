@@ -25,6 +25,7 @@ def make_record(
     plan: dict[str, Any],
     after_tasks: Sequence[dict[str, Any]],
     stages: dict[str, dict[str, Any]],
+    analysis: dict[str, Any],
     commit: str | None,
     code: str,
 ) -> Record:
@@ -51,6 +52,7 @@ def make_record(
         "matrix": rounded([scores["task_accuracy"] for scores in after_tasks]),
         "macro_f1": rounded([scores["macro_f1"] for scores in after_tasks]),
         "relations": rounded(relations),
+        "analysis": analysis,
         "stages": {
             name: {key: value for key, value in log.items() if key != "hardware"}
             for name, log in stages.items()

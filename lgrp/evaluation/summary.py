@@ -1,7 +1,7 @@
 """A whole run's scores, from the scores after each task."""
 
 from collections.abc import Sequence
-from statistics import fmean
+from statistics import fmean, stdev
 from typing import Any
 
 
@@ -18,6 +18,12 @@ def summarise(after_tasks: Sequence[dict[str, Any]]) -> dict[str, Any]:
         "backward_transfer": fmean([history[-1] - history[0] for history in histories] or [0]),
         "macro_f1": after_tasks[-1]["macro_f1"],
     }
+
+
+def mean_and_spread(values: Sequence[float]) -> str:
+    if len(values) < 2:
+        return f"{values[0]:.1f}" if values else "-"
+    return f"{fmean(values):.1f} ± {stdev(values):.1f}"
 
 
 def rounded(value: Any, digits: int = 2) -> Any:

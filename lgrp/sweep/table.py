@@ -1,10 +1,9 @@
 """A sweep's results: a row for each choice of settings, over its orders and seeds."""
 
-from statistics import fmean, stdev
-
 from tabulate import tabulate
 
 from lgrp.evaluation.record import Record, flattened
+from lgrp.evaluation.summary import mean_and_spread
 from lgrp.sweep.grid import REPEATS, Experiment, shown
 
 SCORES = ("final_accuracy", "average_accuracy", "forgetting")
@@ -26,12 +25,6 @@ def results_table(experiments: list[Experiment], records: dict[str, Record]) -> 
     rows = []
     for choice, group in groups.items():
         summaries = [records[e.key]["summary"] for e in group if e.key in records]
-        scores = [_mean_and_spread([summary[name] for summary in summaries]) for name in SCORES]
+        scores = [mean_and_spread([summary[name] for summary in summaries]) for name in SCORES]
         rows.append([*choice, f"{len(summaries)} of {len(group)}", *scores])
     return tabulate(rows, [*varied, "runs", *SCORES], "github", disable_numparse=True)
-
-
-def _mean_and_spread(values: list[float]) -> str:
-    if len(values) < 2:
-        return f"{values[0]:.1f}" if values else "-"
-    return f"{fmean(values):.1f} ± {stdev(values):.1f}"

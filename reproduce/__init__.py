@@ -1,0 +1,1 @@
+"""Runs the paper's experiments, and builds docs/results.md from their records."""
