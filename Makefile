@@ -8,7 +8,7 @@ PRESETS ?= bert minilm small
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: run fewrel reproduce table ui test
+.PHONY: run fewrel reproduce table ui test fuzz
 
 run: $(INSTALLED)
 	$(VENV)/bin/dvc repro
@@ -23,9 +23,8 @@ reproduce: $(INSTALLED)
 table: $(INSTALLED)
 	$(VENV)/bin/dvc exp show --only-changed --md --keep 'final_accuracy|forgetting' --drop 'Created|accuracy\.|backward|macro|tasks\.prev|pretrained|.*/|lgrp$$|stages$$' $(ARGS)
 
-# Without MLflow's job workers, eight processes that nothing here uses.
 ui: $(INSTALLED)
-	MLFLOW_SERVER_ENABLE_JOB_EXECUTION=false $(VENV)/bin/mlflow server --backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --port $(PORT) --workers 1
+	$(VENV)/bin/lgrp ui --port $(PORT)
 
 # Most of the time goes on starting processes, so two workers of one thread beat one of two.
 test: $(INSTALLED)
@@ -33,6 +32,9 @@ test: $(INSTALLED)
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 2 --dist loadfile
+
+fuzz: $(INSTALLED)
+	LGRP_TEST_CASES=10000 $(VENV)/bin/pytest tests/test_reading_properties.py
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -3,24 +3,23 @@
 import json
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from filelock import FileLock, Timeout
 from typer import Argument, Option
 
-from lgrp import manifest
+from lgrp import card, manifest
 from lgrp.config import THRESHOLD
 from lgrp.data.instance import MAX_DISTANCE
 from lgrp.data.labels import read_descriptions
 from lgrp.data.reading import READERS, read, stream
 from lgrp.errors import UserError
 from lgrp.evaluation.summary import rounded
+from lgrp.terminal import printable, table
 
 if TYPE_CHECKING:
     from lgrp.extractor import Extractor
@@ -69,8 +68,7 @@ def learn(
     given: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
     if frozen_layers is not None:
         given["prepare_encoder"] = {"frozen_layers": frozen_layers}
-    with _changing(model):
-        manifest.check_writable(model)
+    with manifest.changing(model):
         if manifest.exists(model):
             extractor = _load(model, device, int8)
             extractor.change_settings(**given)
@@ -125,18 +123,20 @@ def evaluate(
         return _print_lines([scores])
     print(f"Accuracy {scores['accuracy']:.1f}, macro F1 {scores['macro_f1']:.1f}\n")
     rows = [[label, *values.values()] for label, values in scores["relations"].items()]
-    print(manifest.table(rows, ["relation", "precision", "recall", "F1", "examples"]))
+    print(table(rows, ["relation", "precision", "recall", "F1", "examples"]))
     if confusions := [list(confusion.values()) for confusion in scores["confusions"]]:
-        print(f"\n{manifest.table(confusions, ['relation', 'taken for', 'times'])}")
+        print(f"\n{table(confusions, ['relation', 'taken for', 'times'])}")
     if scores["unknown"]:
-        print(f"\nNot learned, so never right: {', '.join(scores['unknown'])}")
+        print(f"\nNot learned, so never right: {printable(', '.join(scores['unknown']))}")
 
 
 @app.command()
 def info(model: Model, as_json: Json = False) -> None:
     """Show MODEL's relations, its stored sentences, and what it learned when."""
     about = manifest.read(model)
-    print(json.dumps(about, ensure_ascii=False) if as_json else manifest.summary(about))
+    if as_json:
+        return _print_lines([about])
+    print(card.summary(about))
 
 
 @app.command()
@@ -148,11 +148,15 @@ def convert(file: File, format: Format = None) -> None:
 @app.command()
 def forget(model: Model, relation: str, device: Device = "auto") -> None:
     """Remove RELATION and its stored sentences from MODEL."""
-    with _changing(model):
+    manifest.read(model)
+    with manifest.changing(model):
         extractor = _load(model, device)
         extractor.forget(relation)
         extractor.save(model)
-    print(f"Forgot {relation}; {len(extractor.relations)} relations remain.", file=sys.stderr)
+    print(
+        f"Forgot {printable(relation)}; {len(extractor.relations)} relations remain.",
+        file=sys.stderr,
+    )
 
 
 @app.command()
@@ -162,6 +166,27 @@ def export(model: Model, folder: Annotated[Path, Argument(help="A new folder.")]
 
     export_model(model, folder)
     print(f"Serve it with: mlflow models serve --env-manager local -m {folder}", file=sys.stderr)
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(help="A new folder.")]) -> None:
+    """Make FOLDER a project for experiments, in which `dvc repro` runs."""
+    from lgrp.new_project import create_project
+
+    commit = "" if create_project(folder) else " `git commit` its files, and"
+    print(f"Made {folder}. Go there,{commit} run `dvc repro`.", file=sys.stderr)
+
+
+@app.command()
+def ui(port: int = 5000) -> None:
+    """Show this project's runs in MLflow, to this machine only."""
+    if not Path("mlflow.db").exists():
+        raise UserError("There is no mlflow.db here. Run `dvc repro` in a project first.")
+    # Without MLflow's job workers, eight processes that nothing here uses.
+    quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_DISABLE_TELEMETRY": "true"}
+    options = f"--backend-store-uri sqlite:///mlflow.db --host 127.0.0.1 --port {port} --workers 1"
+    command = [sys.executable, "-m", "mlflow", "server", *options.split()]
+    os.execve(sys.executable, command, os.environ | quiet)
 
 
 @app.command()
@@ -229,20 +254,9 @@ def _load(model: Path, device: str, int8: bool = True) -> "Extractor":
     return _extractor_class().load(model, device, int8)
 
 
-@contextmanager
-def _changing(model: Path) -> Iterator[None]:
-    """Of two commands that change one model, the later save would undo the earlier."""
-    folder = model.resolve()
-    try:
-        with FileLock(folder.with_name(f".{folder.name}.lock"), timeout=0):
-            yield
-    except Timeout as error:
-        raise UserError(f"{model} is busy: another command is changing it. Try later.") from error
-
-
 def _print_lines(lines: Iterable[Any]) -> None:
     for line in lines:
-        sys.stdout.buffer.write(json.dumps(line, ensure_ascii=False).encode() + b"\n")
+        sys.stdout.buffer.write(printable(json.dumps(line, ensure_ascii=False)).encode() + b"\n")
         sys.stdout.buffer.flush()
 
 
@@ -251,5 +265,5 @@ def main() -> None:
     try:
         app()
     except (UserError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(printable(f"Error: {error}"), file=sys.stderr)
         sys.exit(2)

@@ -10,23 +10,23 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"  # read when mlflow is imported
 
 import mlflow.pyfunc
 
-from lgrp import manifest
 from lgrp.errors import UserError
 from lgrp.extractor import Extractor
-from lgrp.files import staged
+from lgrp.files import is_vacant, staged
 
 PACKAGE = Path(__file__).parent
-NEEDS = "charset-normalizer mlflow pydantic pyyaml safetensors tabulate tokenizers torch tqdm"
+NEEDS = """charset-normalizer filelock mlflow pydantic pyyaml safetensors tabulate threadpoolctl
+    tokenizers torch tqdm transformers"""
 
 
 def export_model(model: Path, folder: Path) -> None:
-    if not manifest.is_vacant(folder):
+    if not is_vacant(folder):
         raise UserError(f"{folder} exists. Export to a new or empty folder.")
     extractor = Extractor.load(model, "cpu")
     extractor.contents.method.drop_memory()
     extractor.contents.check = []
     # Without a local suffix such as +cpu, which an index wouldn't find.
-    pins = [f"{n}=={version(n).partition('+')[0]}" for n in [*NEEDS.split(), "transformers"]]
+    pins = [f"{n}=={version(n).partition('+')[0]}" for n in NEEDS.split()]
     with TemporaryDirectory() as scratch, staged(folder.resolve()) as draft:
         extractor.save(Path(scratch, "model"))
         mlflow.pyfunc.save_model(

@@ -18,6 +18,7 @@ from lgrp.data.cleaning import choose_check, clean, either_way
 from lgrp.data.formats import lines
 from lgrp.data.instance import NEGATIVE, Instance, Relation, Task, by_relation
 from lgrp.data.labels import Spellings, described, parse_descriptions, words_of
+from lgrp.data.limits import check_relations
 from lgrp.decision import Decision
 from lgrp.errors import UserError
 from lgrp.evaluation.lesson import Lesson
@@ -95,9 +96,10 @@ class Extractor:
     def load(cls, folder: str | Path, device: str = "auto", int8: bool = True) -> Self:
         return cls.of(model_folder.load(Path(folder), Hardware.detect(device, int8)))
 
-    def save(self, folder: str | Path) -> None:
+    def save(self, folder: str | Path, overwrite: bool = False) -> None:
+        """To a new folder, or over an earlier state of this model; over another, only if asked."""
         self._decision()
-        model_folder.save(self.contents, Path(folder))
+        model_folder.save(self.contents, Path(folder), overwrite)
 
     @property
     def relations(self) -> list[str]:
@@ -132,6 +134,7 @@ class Extractor:
             self._check_teachable()
         settings, about = self._settings_with(epochs), parse_descriptions(descriptions or {})
         cleaned = clean(instances, Spellings(self.relations, [*model.negatives, *negatives]))
+        check_relations(len({*self.relations, *by_relation(cleaned.instances)} - {NEGATIVE}))
         if not self.relations and all(row.relation == NEGATIVE for row in cleaned.instances):
             raise UserError("No relations were found: a first lesson needs more than negatives.")
         held_out = choose_check(cleaned.instances, model.check, method.memory) if hold_out else []
@@ -147,20 +150,19 @@ class Extractor:
         if not rows:
             raise UserError("Nothing to learn: there are no examples but the model's check set.")
 
-        model.decision = None  # should training fail, the half-taught model can't be used or saved
-        method.keep_memory(still_right)
-        method.relations = [described(relation, about) for relation in method.relations]
-        known = {relation.label: relation for relation in method.relations}
-        groups = by_relation(rows)
-        relations = [known.get(g) or described(Relation(g, words_of(g)), about) for g in groups]
-        task = Task(1 + sum("learned" in event for event in model.history), relations, rows)
-        for phase in PHASES:
-            method.run_phase(phase, task, settings)
+        known = {r.label: described(r, about) for r in method.relations}
+        groups, before = by_relation(rows), model.recall
+        with method.undone_on_error():
+            method.keep_memory(still_right)
+            method.relations = [known[relation.label] for relation in method.relations]
+            relations = [known.get(g) or described(Relation(g, words_of(g)), about) for g in groups]
+            task = Task(1 + sum("learned" in event for event in model.history), relations, rows)
+            for phase in PHASES:
+                method.run_phase(phase, task, settings)
+            self.calibrate(check)
         model.negatives = list(dict.fromkeys([*model.negatives, *negatives]))
         trained = {label: len(group) for label, group in groups.items()}
         model.history.append({"date": date.today().isoformat(), "learned": trained})
-        before = model.recall
-        self.calibrate(check)
         return Lesson(cleaned, trained, list(known), before, model_folder.describe(model))
 
     def forget(self, relation: str) -> None:
@@ -174,9 +176,10 @@ class Extractor:
             )
         if self.relations == [label]:
             raise UserError(f"{label!r} is this model's only relation. Delete the folder instead.")
-        model.method.keep_memory(lambda row: row.relation != label)
+        with model.method.undone_on_error():
+            model.method.keep_memory(lambda row: row.relation != label)
+            self.calibrate([row for row in model.check if row.relation != label])
         model.history.append({"date": date.today().isoformat(), "forgot": label})
-        self.calibrate([row for row in model.check if row.relation != label])
 
     def calibrate(self, check: list[Instance]) -> None:
         """Make `check`, which was not trained on, the check set, and fit the scores to it."""
@@ -248,8 +251,6 @@ class Extractor:
     def _decision(self) -> Decision:
         if self.contents.decision:
             return self.contents.decision
-        if self.contents.method.relations:
-            raise UserError("Learning was interrupted. Load the saved model again.")
         raise UserError("This model has learned nothing yet. Call learn() first.")
 
     def _check_teachable(self) -> None:

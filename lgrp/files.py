@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
@@ -24,16 +25,33 @@ def staged(target: Path) -> Iterator[Path]:
         draft.replace(target)
 
 
+def flush(path: Path) -> None:
+    """Wait until a file, or a folder's list of names, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def is_vacant(folder: Path) -> bool:
+    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
 def write_text(path: Path, text: str) -> None:
     with staged(path) as draft:
         draft.write_text(text, encoding="utf-8", newline="\n")
 
 
 def write_json(path: Path, value: Any) -> None:
+    write_text(path, as_json(value))
+
+
+def as_json(value: Any) -> str:
     """Indented, but for lists of numbers, which take one line."""
     text = json.dumps(value, indent=1, ensure_ascii=False)
     text = re.sub(r"\[\n([-+\d.e,\s]+)\]", lambda found: f"[{' '.join(found[1].split())}]", text)
-    write_text(path, text + "\n")
+    return text + "\n"
 
 
 def write_lines(path: Path, values: Iterable[Any]) -> None:
@@ -53,7 +71,11 @@ def digest(*paths: Path, pattern: str = "*") -> str:
     whole = hashlib.sha256()
     for path in paths:
         for file in filter(Path.is_file, [path, *sorted(path.rglob(pattern))]):
-            with file.open("rb") as content:
-                whole.update(file.relative_to(path).as_posix().encode())
-                whole.update(hashlib.file_digest(content, "sha256").digest())
+            whole.update(file.relative_to(path).as_posix().encode())
+            whole.update(bytes.fromhex(sha256(file)))
     return whole.hexdigest()[:16]
+
+
+def sha256(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()

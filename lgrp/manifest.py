@@ -1,14 +1,17 @@
-"""A model folder's `model.json`, and what people read of it. Nothing here imports torch."""
+"""A model folder's `model.json` and its lock. Nothing here imports torch."""
 
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from textwrap import indent
 from typing import Any
 
-from tabulate import tabulate
+from filelock import FileLock, Timeout
 
-from lgrp.data.instance import NEGATIVE
 from lgrp.errors import UserError
-from lgrp.files import read_json
+from lgrp.files import as_json, flush, is_vacant, read_json, sha256, staged
 
 FILE = "model.json"
 FORMAT = "lgrp model"
@@ -19,6 +22,19 @@ def exists(folder: Path) -> bool:
     return (folder / FILE).exists()
 
 
+def checksum(about: dict[str, Any]) -> str:
+    """Of the content and not the bytes, which git may give other line ends."""
+    content = {key: value for key, value in about.items() if key != "checksum"}
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def write(folder: Path, about: dict[str, Any]) -> None:
+    with staged(folder / FILE) as draft:
+        draft.write_bytes(as_json(about | {"checksum": checksum(about)}).encode())
+        flush(draft)
+    flush(folder)
+
+
 def read(folder: Path) -> dict[str, Any]:
     try:
         about: dict[str, Any] = read_json(folder / FILE)
@@ -26,78 +42,44 @@ def read(folder: Path) -> dict[str, Any]:
         raise UserError(
             f"{folder} is no model: it has no {FILE}. `lgrp learn` makes one."
         ) from error
-    except ValueError as error:
-        raise UserError(f"{folder / FILE} is damaged ({error}). Restore it from a copy.") from error
+    except (ValueError, RecursionError) as error:
+        raise damaged(folder / FILE, "is cut short or not JSON") from error
     if not isinstance(about, dict) or about.get("format") != FORMAT:
         raise UserError(f"{folder / FILE} was not written by lgrp. Choose another folder.")
-    if about["version"] > VERSION:
-        raise UserError(f"{folder} has format version {about['version']}. Upgrade lgrp to open it.")
+    if isinstance(version := about.get("version"), int) and version > VERSION:
+        raise UserError(f"{folder / FILE} has format version {version}. Upgrade lgrp to open it.")
+    if about.get("checksum") != checksum(about):
+        raise damaged(folder / FILE, "has been altered")
     return about
 
 
-def is_vacant(folder: Path) -> bool:
-    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+def verify(revision: Path, files: dict[str, str]) -> None:
+    for name, expected in files.items():
+        if not (revision / name).is_file():
+            raise damaged(revision / name, "is missing")
+        if sha256(revision / name) != expected:
+            raise damaged(revision / name, "is cut short or has been altered")
 
 
-def check_writable(folder: Path) -> None:
+def damaged(file: Path, how: str) -> UserError:
+    return UserError(f"{file} {how}. Restore the model from a copy.")
+
+
+@contextmanager
+def changing(folder: Path) -> Iterator[None]:
+    """Be the one who changes a model, or makes a new one: a second save would undo the first."""
     if exists(folder):
         read(folder)
     elif not is_vacant(folder):
-        raise UserError(f"{folder} exists and is not a model. Choose a new or empty folder.")
-
-
-def table(rows: list[list[Any]], headers: list[str]) -> str:
-    """The first column is a label, and stays as it is even where it looks like a number."""
-    text = [[f"{c:.1f}" if isinstance(c, float) else c for c in row] for row in rows]
-    return tabulate(text, headers, missingval="-", disable_numparse=True)
-
-
-def summary(about: dict[str, Any]) -> str:
-    settings, relations = about["settings"], about["relations"]
-    stored, held_out = (sum(r[key] for r in relations) for key in ("stored", "held_out"))
-    order = {True: "", False: "either direction"}
-    rows = [
-        [r["label"], r["name"], r["stored"], r["held_out"], r["recall"], order[r["directed"]]]
-        for r in relations
-    ]
-    lines = [
-        f"{sum(r['label'] != NEGATIVE for r in relations)} relations; method {settings['method']} "
-        f"on {settings['encoder']}; format version {about['version']}.",
-        f"This model holds training sentences: {stored} stored for replay, {held_out} held out as "
-        "a check.\nSharing it shares them. `lgrp export` writes a copy without them."
-        if stored
-        else "This model holds no training sentences, so it predicts but can't learn.",
-        "Scores are calibrated on held-out sentences."
-        if about["decision"]["calibrated"]
-        else "Scores are not calibrated: too few sentences were held out.",
-        "",
-        table(rows, ["relation", "words", "stored", "held out", "recall %", ""]),
-        "",
-    ]
-    for event in about["history"]:
-        if "forgot" in event:
-            lines.append(f"{event['date']}  forgot {event['forgot']}")
-        else:
-            learned = ", ".join(f"{label} ({count})" for label, count in event["learned"].items())
-            lines.append(f"{event['date']}  learned {learned}")
-    return "\n".join(lines)
-
-
-def card(about: dict[str, Any]) -> str:
-    # In a code block, so that whatever a label contains stays text.
-    return f"""# A relation extraction model
-
-Given a text and two mentions in it, a head and a tail, this model names their relation, or answers
-`null` where none fits. It does not find the mentions. lgrp wrote this page, and rewrites it
-whenever the model is saved.
-
-    lgrp predict THIS_FOLDER pairs.jsonl
-
-## Contents
-
-{indent(summary(about), "    ")}
-
-Recall is measured on the few held-out sentences, so it is a rough guide, and it holds only for
-text like theirs. The encoder's weights were trained on the sentences, and keep the encoder's own
-licence. The method is that of Liu et al. 2024, doi:10.7717/peerj-cs.2327.
-"""
+        raise UserError(
+            f"{folder} exists and is not a model: it has no {FILE}. Choose a new or empty folder."
+        )
+    real = folder.resolve()
+    for place in filter(Path.exists, (real, real.parent)):
+        if not os.access(place, os.W_OK):
+            raise UserError(f"{place} is read-only. Copy the model, or choose another folder.")
+    try:
+        with FileLock(real.with_name(f".{real.name}.lock"), timeout=0, is_singleton=True):
+            yield
+    except Timeout as error:
+        raise UserError(f"{folder} is busy: another command is changing it. Try later.") from error

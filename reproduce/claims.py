@@ -17,10 +17,10 @@ HELPS = {
     "Distillation helps": "without distillation",
 }
 SMALL_MEMORY = 5
-METHOD = """The gain is LGRP's lead in accuracy after the last task, as the mean over the orders that
-both sides ran. The spread is the standard deviation of that gain or, where there is one such order,
-of LGRP's own accuracy over its orders. "Similar relations" are the quarter that LGRP finds most like
-another one, so that both sides are scored on the same."""
+METHOD = """The gain is LGRP's lead in accuracy after the last task, as the mean over the orders
+that both sides ran. The spread is the standard deviation of that gain or, where there is one such
+order, of LGRP's own accuracy over its orders. "Similar relations" are the quarter that LGRP finds
+most like another one, so that both sides are scored on the same."""
 
 
 def verdict(ours: ByOrder, theirs: ByOrder, own_runs: ByOrder) -> list[str | None]:

@@ -31,7 +31,7 @@ def main() -> None:
     extractor.calibrate(
         [row for group in by_relation(unseen).values() for row in group[:MAX_CHECK]]
     )
-    extractor.save(MODEL)
+    extractor.save(MODEL, overwrite=True)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ def main() -> None:
         print(f"Record:  {file}")
     log_run(record, PLOTS, settings.experiment, root)
     on_server = os.environ.get("MLFLOW_TRACKING_URI")
-    print("MLflow:  logged to MLFLOW_TRACKING_URI\n" if on_server else "MLflow:  make ui\n")
+    print("MLflow:  logged to MLFLOW_TRACKING_URI\n" if on_server else "MLflow:  lgrp ui\n")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import pytest
 import torch
 from helpers import DEMO, QUICK, make_tiny_encoder
 
-from lgrp import Extractor, UserError, manifest
+from lgrp import Extractor, UserError, card, manifest
 from lgrp.data.instance import NEGATIVE, Instance, Span, by_relation
 from lgrp.decision import Decision, fit_boosts
 from lgrp.extractor import PREDICT_BATCH
@@ -136,7 +136,7 @@ def test_forgetting_removes_the_relation_and_its_sentences_from_the_folder(saved
 
 
 def test_the_card_and_the_summary_say_that_sentences_are_held(saved):
-    for text in ((saved / "README.md").read_text(), manifest.summary(manifest.read(saved))):
+    for text in ((saved / "README.md").read_text(), card.summary(manifest.read(saved))):
         assert "holds training sentences: 60 stored for replay, 36 held out" in text
     assert len(sentences_in(saved)) == 96
 

@@ -1,9 +1,14 @@
 """Two tasks on a tiny encoder, through real DVC and MLflow. Tests go back to the first run."""
 
 import json
+import os
+import shutil
+import signal
+import subprocess
 from dataclasses import replace
 
 import pytest
+import torch
 import yaml
 from helpers import DEMO, QUICK, ROOT, quick_settings
 from project import Project
@@ -34,7 +39,7 @@ def go_back(project):
 
 def test_the_first_run_writes_every_result(project):
     assert set(project.first_reads) == PER_TASK | LAST | {"split", "source", "prepare_encoder"}
-    for expected in ("t2  180 training sentences: founder of", "of which 0 also occur", "make ui"):
+    for expected in ("t2  180 training sentences: founder of", "of which 0 also occur", "lgrp ui"):
         assert expected in project.first_output
     summary, record = project.json("metrics/summary.json"), project.json("metrics/run.json")
     lines = (project.folder / "metrics/tasks/t2/predictions.jsonl").read_text().splitlines()
@@ -84,6 +89,23 @@ def test_no_stage_reads_a_file_that_it_does_not_declare(project):
         if stage.partition("@")[0] in PHASES:  # no held-out rows, and no other task's
             data = {f.parent.name for f in read if f.is_relative_to(project.folder / "data")}
             assert data == {stage.partition("@")[2]}
+
+
+def test_no_stage_opens_a_connection(project):
+    assert {host for note in project.first_reads.values() for host in note["hosts"]} == set()
+
+
+def test_the_analysis_is_that_of_the_last_model(project):
+    found = project.json("metrics/run.json")["analysis"]
+    method = Extractor.load(project.folder / "checkpoints/model", "cpu").contents.method
+    means = method.features(method.memory).view(12, 10, -1).mean(1)
+    nearest = [sorted(torch.cosine_similarity(mean[None], means).tolist())[-2] for mean in means]
+    assert list(found["similarity"].values()) == pytest.approx(nearest, abs=1e-3)
+    assert list(found["labels"]["epochs"]) == ["0", "1", "2"]
+    assert [sum(own) for own in found["attention"].values()] == pytest.approx([1] * 12, abs=0.01)
+    listed = (project.folder / "metrics/analysis/attention.txt").read_text()
+    assert all(row.text in listed for row in method.memory)
+    assert method.memory[0].text not in json.dumps(found, ensure_ascii=False)
 
 
 def test_a_checkpoint_takes_its_space_once(project):
@@ -202,10 +224,26 @@ def test_a_bad_setting_stops_the_first_stage_that_runs(project, change, message)
 
 
 def test_a_user_s_files_run_through_the_pipeline(project, tmp_path):
-    rows = [*DEMO.train[:60], *(replace(row, relation="NA") for row in DEMO.train[60:90])]
+    labels = {"../x $a_b^$", "=1+1 [red]"}  # which stay text in plots, tables and MLflow
+    names = [*sorted(labels), "NA"]
+    rows = [replace(row, relation=names[n // 30]) for n, row in enumerate(DEMO.train[:90])]
     write_lines(tmp_path / "pairs.jsonl", (row.as_line() for row in rows))
     project.run("dvc", "exp", "run", "-S", "dataset=custom", "-S", f"data_dir={tmp_path}")
-    labels = {"founded by", "born in"}
     assert project.json("metrics/run.json")["relations"].keys() == labels | {"no_relation"}
     assert set(Extractor.load(project.folder / "checkpoints/model").relations) == labels
     go_back(project)
+
+
+def test_a_killed_pipeline_resumes_to_the_same_result(project):
+    unbroken = project.json("metrics/run.json")
+    for folder in (".dvc/cache", "checkpoints/t2/distill"):  # so that there is work to do
+        shutil.rmtree(project.folder / folder)
+    options = {"cwd": project.folder, "env": project.environment, "start_new_session": True}
+    with subprocess.Popen(["dvc", "repro"], stdout=subprocess.PIPE, text=True, **options) as dvc:
+        next(line for line in dvc.stdout if "stages.distill t2" in line)
+        os.killpg(dvc.pid, signal.SIGKILL)
+    project.run("dvc", "repro")
+    assert "distill@t2" in project.ran
+    assert "train@t2" not in project.ran
+    for key in ("summary", "relations", "analysis"):
+        assert project.json("metrics/run.json")[key] == unbroken[key]

@@ -48,7 +48,6 @@ def test_a_server_gets_one_run_for_one_result(server, plots, tmp_path):
     assert [run.info.status for run in client.search_runs(experiment)] == ["FINISHED"] * 2
 
 
-def test_a_server_that_is_down_gives_one_message(unused_port, plots, tmp_path, monkeypatch):
-    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+def test_a_server_that_is_down_gives_one_message(unused_port, plots, tmp_path):
     with pytest.raises(UserError, match="The results are kept"):
         log_run(RECORD, plots, "study", tmp_path)

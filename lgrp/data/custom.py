@@ -8,6 +8,7 @@ from lgrp.data.benchmark import Benchmark, in_learning_order
 from lgrp.data.cleaning import clean
 from lgrp.data.instance import NEGATIVE, Instance, Relation, Task, by_relation
 from lgrp.data.labels import Spellings, described, read_descriptions, words_of
+from lgrp.data.limits import check_relations
 from lgrp.data.reading import files_in, read
 from lgrp.errors import UserError
 
@@ -63,6 +64,7 @@ def load(folder: Path, order: int) -> Benchmark:
         raise UserError("data_dir: name all of its files or folders t1, t2 and so on, or none.")
     given = [] if None in parts else [parts[n] for n in sorted(parts, key=lambda n: n or 0)]
     groups = by_relation(clean((r for rows in parts.values() for r in rows), spelling).instances)
+    check_relations(len(groups.keys() - {NEGATIVE}))
     about = read_descriptions(folder / DESCRIPTIONS) if (folder / DESCRIPTIONS).exists() else {}
     data = Custom(published_tasks=None, given=[set(rows) for rows in given])
     for label in in_learning_order(sorted(groups), order):

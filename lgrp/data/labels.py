@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 import yaml
 
-from lgrp.data.formats.records import Fields, at, decode, fields
+from lgrp.data.formats.records import Fields, at, fields, read_text
 from lgrp.data.instance import NEGATIVE, Relation
 from lgrp.errors import UserError
 
@@ -71,8 +71,8 @@ def read_descriptions(file: Path) -> dict[str, About]:
     with at(str(file)):
         try:
             # The base loader keeps every label as text: `no` is not false, nor `010` eight.
-            return parse_descriptions(yaml.load(decode(file.read_bytes()), yaml.BaseLoader))
-        except (OSError, yaml.YAMLError) as error:
+            return parse_descriptions(yaml.load(read_text(file.open("rb")), yaml.BaseLoader))
+        except (OSError, yaml.YAMLError, RecursionError) as error:
             raise UserError(f"can't be read as YAML or JSON: {error}") from error
 
 

@@ -5,14 +5,15 @@ import json
 import re
 import sys
 import zipfile
+import zlib
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+from lgrp.data import limits
 from lgrp.data.formats import (
     brat,
     core,
@@ -27,7 +28,7 @@ from lgrp.data.formats import (
     tacred,
 )
 from lgrp.data.formats.json_records import START, json_records
-from lgrp.data.formats.records import HOW_TO_SUPPLY, Records, at, decode
+from lgrp.data.formats.records import HOW_TO_SUPPLY, TOO_DEEP, Records, at, read_text
 from lgrp.data.instance import Entities, Instance
 from lgrp.errors import UserError
 
@@ -48,12 +49,14 @@ READERS: dict[str, Callable[[Any], Iterator[Instance | Entities]]] = {
     "brat": brat.read,
 }
 TEXT_FORMATS = {"csv": table, "tsv": table, "semeval": marked, "markers": marked}
+# RuntimeError is for an archive with a password, or packed in an unknown way.
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
 SEMEVAL_SUFFIX = re.compile(r"\s*\(\s*e([12])\s*,\s*e[12]\s*\)$", re.IGNORECASE)
 
 
 def read(path: str | Path, format: str | None = None, *, labelled: bool = False) -> list[Instance]:
     """Every pair in a file, a zip or a folder. With `labelled`, each must have a label."""
-    return list(stream(path, format, labelled=labelled))
+    return list(_pairs(path, format, labelled, max_distance=None, streamed=False))
 
 
 def stream(
@@ -67,17 +70,26 @@ def stream(
 
     With `max_distance`, a text that only lists its entities gives all their ordered pairs.
     """
+    return _pairs(path, format, labelled, max_distance, streamed=True)
+
+
+def _pairs(
+    path: str | Path, format: str | None, labelled: bool, max_distance: int | None, streamed: bool
+) -> Iterator[Instance]:
     format = format and format.lower().replace("_", "-")
     if format is not None and format not in READERS:
         raise UserError(f"--format: got {format!r}. Use one of: {', '.join(READERS)}.")
     found = False
-    for name, opened in _sources(path, format):
+    for name, size, opened in _sources(path, format):
         with at(name):
             try:
+                limits.check_size(0 if streamed else size)
                 kind, records = opened()
                 for place, record in records:
                     with at(place):
                         items = list(READERS[kind](record))
+                        for item in items:
+                            _check(item)
                         pairs = [_finished(i, labelled) for i in items if isinstance(i, Instance)]
                     yield from pairs
                     found |= bool(pairs)
@@ -87,7 +99,9 @@ def stream(
                             yield from item.pairs(max_distance)
             except UnicodeError as error:
                 raise UserError(f"not valid Unicode text ({error}). Save it as UTF-8.") from error
-            except (OSError, zipfile.BadZipFile) as error:
+            except RecursionError as error:
+                raise UserError(TOO_DEEP) from error
+            except (OSError, *ZIP_ERRORS) as error:
                 raise UserError(f"can't be read ({error}). Check the path.") from error
     if not found:
         raise UserError(
@@ -96,9 +110,15 @@ def stream(
         )
 
 
+def _check(item: Instance | Entities) -> None:
+    label = getattr(item, "relation", None) or ""
+    limits.refuse_over(limits.MAX_TEXT, len(item.text), "characters in a text", "Split it.")
+    limits.refuse_over(limits.MAX_LABEL, len(label), "characters in a label", "Shorten it.")
+    f"{item.text}{label}{item.id}".encode()  # JSON can spell half a surrogate pair
+
+
 def _finished(pair: Instance, labelled: bool) -> Instance:
     """Tidy the label, and turn SemEval's direction suffix into the order of the pair."""
-    pair.text.encode()  # JSON can spell half a surrogate pair, which no tokenizer takes
     label = " ".join((pair.relation or "").split())
     if suffix := SEMEVAL_SUFFIX.search(label):
         label, pair = label[: suffix.start()], pair.swapped() if suffix[1] == "2" else pair
@@ -110,23 +130,29 @@ def _finished(pair: Instance, labelled: bool) -> Instance:
 Opener = Callable[[], tuple[str, Records]]
 
 
-def _sources(path: str | Path, format: str | None) -> Iterator[tuple[str, Opener]]:
+def _sources(path: str | Path, format: str | None) -> Iterator[tuple[str, int, Opener]]:
+    """Each with its name, and its size where that is known."""
     if str(path) == "-":
-        yield "standard input", partial(_recognise, sys.stdin.buffer, format)
-        return
-    path = Path(path)
-    if path.is_dir():
-        for file in files_in(path):
-            yield str(file), partial(_open, file, format)
-    elif path.is_file() and zipfile.is_zipfile(path):  # doccano's export
+        yield "standard input", 0, partial(_recognise, sys.stdin.buffer, format)
+    elif Path(path).is_file() and zipfile.is_zipfile(path):  # doccano's export
+        yield from _in_archive(Path(path), format)
+    else:
+        for file in files_in(Path(path)) if Path(path).is_dir() else [Path(path)]:
+            size = file.stat().st_size if file.is_file() else 0
+            yield str(file), size, partial(_open, file, format)
+
+
+def _in_archive(path: Path, format: str | None) -> Iterator[tuple[str, int, Opener]]:
+    try:
         with zipfile.ZipFile(path) as archive:
             names = [name for name in sorted(archive.namelist()) if name.endswith(".jsonl")]
             if not names:
                 raise UserError(f"{path}: unpack this archive, or save this workbook as CSV.")
+            unpacked = sum(archive.getinfo(name).file_size for name in names)
             for name in (name for name in names if not name.startswith("__MACOSX")):
-                yield f"{path}/{name}", partial(_recognise, archive.open(name), format)
-    else:
-        yield str(path), partial(_open, path, format)
+                yield f"{path}/{name}", unpacked, partial(_recognise, archive.open(name), format)
+    except (OSError, ValueError, *ZIP_ERRORS) as error:
+        raise UserError(f"{path}: can't be unpacked ({error}). Export it again.") from error
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -142,7 +168,9 @@ def _is_brat(file: Path) -> bool:
 
 def _open(file: Path, format: str | None) -> tuple[str, Records]:
     if format == "brat" or (format is None and _is_brat(file)):
-        annotations, text = (decode(file.with_suffix(end).read_bytes()) for end in (".ann", ".txt"))
+        annotations, text = (
+            read_text(file.with_suffix(end).open("rb")) for end in (".ann", ".txt")
+        )
         return "brat", brat.records(annotations, text, file.stem)
     return _recognise(file.open("rb"), format)
 
@@ -152,8 +180,7 @@ def _recognise(binary: IO[bytes], format: str | None) -> tuple[str, Records]:
     start = buffered.peek()
     encoding = json.detect_encoding(start)
     if format in TEXT_FORMATS or not (format or START.match(start.decode(encoding, "ignore"))):
-        with closing(buffered):
-            text = decode(buffered.read())
+        text = read_text(buffered)
         if not text.strip():
             return "lines", iter(())
         format = format or _text_format(text)
@@ -161,11 +188,11 @@ def _recognise(binary: IO[bytes], format: str | None) -> tuple[str, Records]:
     if format == "brat":
         raise UserError("brat needs its .ann and .txt files. Give the .ann file's path.")
 
-    def text_lines() -> Iterator[str]:
+    def all_records() -> Records:
         with io.TextIOWrapper(buffered, encoding) as text:
-            yield from text
+            yield from json_records(text)
 
-    records = json_records(text_lines())
+    records = all_records()
     if format is None:
         first = next(records, None)
         format = _json_format(first[1]) if first else "lines"

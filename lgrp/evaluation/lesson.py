@@ -6,7 +6,7 @@ from typing import Any
 
 from lgrp.data.cleaning import MIN_EXAMPLES_TO_CHECK, Cleaned
 from lgrp.data.instance import NEGATIVE
-from lgrp.manifest import table
+from lgrp.terminal import printable, table
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,7 +18,7 @@ class Lesson:
     model: dict[str, Any]  # as in model.json
 
     def __repr__(self) -> str:
-        return "\n".join([self._what_was_read(), "", self._table(), "", *self._notes()])
+        return printable("\n".join([self._what_was_read(), "", self._table(), "", *self._notes()]))
 
     def _what_was_read(self) -> str:
         counts = {

@@ -3,7 +3,8 @@
 import math
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import compress
 from typing import Any, ClassVar, Self
 
@@ -12,6 +13,7 @@ from torch import Tensor, nn
 
 from lgrp.config import Settings
 from lgrp.data.instance import Instance, Relation, Task, by_relation
+from lgrp.errors import UserError
 from lgrp.model.encoder import Encoder
 from lgrp.model.fit import LossesOf, fit
 from lgrp.model.memory import typical_rows
@@ -59,7 +61,25 @@ class Method(nn.Module, ABC):
             self.relations += [r for r in task.relations if r not in self.relations]
         self.log = {}
         getattr(self, f"on_{phase}")(task, settings)
+        if not all(tensor.sum().isfinite() for tensor in self._state().values()):
+            raise UserError(f"The model is not finite after {phase}. Lower the learning rates.")
         return self.log
+
+    def _state(self) -> dict[str, Tensor]:
+        trained = {name: p for name, p in self.named_parameters() if p.requires_grad}
+        return {**trained, **dict(self.named_buffers())}
+
+    @contextmanager
+    def undone_on_error(self) -> Iterator[None]:
+        relations, memory = list(self.relations), list(self.memory)
+        before = {name: tensor.detach().clone() for name, tensor in self._state().items()}
+        try:
+            yield
+        except BaseException:
+            self.relations, self.memory = relations, memory
+            for name, tensor in self._state().items():
+                tensor.data, tensor.grad = before[name], None
+            raise
 
     def fit(self, losses_of: LossesOf, rows: int, schedule: Schedule, heads: Rates) -> None:
         """Train the encoder and `heads` on batches of row numbers, and log it."""

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from transformers import AutoModel
 
+from lgrp.errors import UserError
 from lgrp.model.hardware import Hardware
 
 
@@ -15,7 +16,10 @@ class AnyTransformer(nn.Module):
     def __init__(self, folder: Path, hardware: Hardware) -> None:
         super().__init__()
         self.in_bf16 = hardware.matmul_dtype == torch.bfloat16
-        model = AutoModel.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
+        try:
+            model = AutoModel.from_pretrained(folder, use_safetensors=True, trust_remote_code=False)
+        except ValueError as error:
+            raise UserError(f"{folder} is no encoder that transformers has.\n{error}") from error
         self.model = model.get_encoder() if model.config.is_encoder_decoder else model
         self.save = partial(model.save_pretrained, save_original_format=False)
         self.width: int = model.config.hidden_size

@@ -1,6 +1,7 @@
 """Turning a hub name or a user's folder into the one layout that `Encoder` opens."""
 
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -8,22 +9,33 @@ from lgrp.errors import UserError
 from lgrp.files import staged
 
 
+def _load(name: str, local_files_only: bool) -> tuple[Any, Any]:
+    from transformers import AutoModel, AutoTokenizer
+    from transformers.utils import logging
+
+    logging.set_verbosity_error()
+    options: dict[str, Any] = {"local_files_only": local_files_only, "trust_remote_code": False}
+    tokenizer = AutoTokenizer.from_pretrained(name, **options)
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):  # made up, where its files are missing
+        raise ValueError("Its tokenizer has no words.")
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)  # a part that the checkpoint lacks, often the pooler, is drawn
+        model = AutoModel.from_pretrained(
+            name, dtype=torch.float32, use_safetensors=True, **options
+        )
+    return model, tokenizer
+
+
 def fetch_pretrained(name: str, folder: Path) -> None:
     """Write `config.json`, `tokenizer.json` and `model.safetensors` with today's tensor names.
 
     Done once, this spares every later process the seconds that importing `transformers` takes.
     """
-    from transformers import AutoModel, AutoTokenizer
-    from transformers.utils import logging
-
-    logging.set_verbosity_error()
     try:
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)  # a part that the checkpoint lacks, often the pooler, is drawn
-            model = AutoModel.from_pretrained(
-                name, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
-            )
+        try:  # what is cached needs no connection
+            model, tokenizer = _load(name, local_files_only=True)
+        except (OSError, ValueError):
+            model, tokenizer = _load(name, local_files_only=False)
     except (OSError, ValueError) as error:
         raise UserError(
             f"encoder: could not load {name!r}. Give a Hugging Face model's name (the first use "

@@ -1,4 +1,4 @@
-"""On PYTHONPATH, this notes the project files that each stage reads, and its slow imports."""
+"""On PYTHONPATH, this notes the files that each stage reads, its slow imports and hosts."""
 
 import atexit
 import json
@@ -6,11 +6,15 @@ import os
 import sys
 
 if len(sys.orig_argv) > 2 and sys.orig_argv[2].startswith("stages."):
-    opened = set()
+    opened, hosts = set(), set()
 
     def note(event, arguments):
         if event == "open" and isinstance(arguments[0], str) and arguments[1] == "r":
             opened.add(arguments[0])
+        elif event == "socket.getaddrinfo":
+            hosts.add(str(arguments[0]))
+        elif event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
+            hosts.add(arguments[1][0])
 
     @atexit.register
     def write():
@@ -19,6 +23,7 @@ if len(sys.orig_argv) > 2 and sys.orig_argv[2].startswith("stages."):
         stage = "@".join(sys.orig_argv[2:]).removeprefix("stages.")
         with open(os.environ["STAGE_TRACE"], "a") as trace:  # noqa: PTH123
             slow = {"torch", "torch._dynamo", "sklearn", "transformers", "mlflow"} & {*sys.modules}
-            print(json.dumps({"stage": stage, "files": [*files], "slow": [*slow]}), file=trace)
+            found = {"stage": stage, "files": [*files], "slow": [*slow], "hosts": [*hosts]}
+            print(json.dumps(found), file=trace)
 
     sys.addaudithook(note)

@@ -7,6 +7,7 @@ from typing import Any
 from lgrp.data.formats.mentions import from_utf16, locate, lookup, same_words
 from lgrp.data.formats.records import Records, at
 from lgrp.data.instance import Entities, Instance, Span
+from lgrp.data.limits import check_entities
 from lgrp.errors import UserError
 
 MENTION = re.compile(r"(T\S*)\s+\S+ (\d+ \d+(?:;\d+ \d+)*)(?:\t(.*))?")
@@ -15,6 +16,7 @@ RELATION = re.compile(r"(R\S*)\s+(\S+) (\S+):(\S+) (\S+):(\S+)\s*(?:\t.*)?")
 
 def records(annotations: str, text: str, name: str) -> Records:
     lines = [(f"line {n}", line) for n, line in enumerate(re.split(r"\r?\n", annotations), 1)]
+    check_entities(sum(line.startswith("T") for _, line in lines))
     spans: dict[str, Span] = {}
     for place, line in lines:
         if line.startswith("T"):

@@ -1,10 +1,10 @@
 """doccano's relation export: a text a line, with `entities` and `relations` between their ids."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 from lgrp.data.formats.mentions import from_utf16, locate, lookup
-from lgrp.data.formats.records import Fields, Id, Label, fields
+from lgrp.data.formats.records import FEW, Fields, Id, Label, Text, fields
 from lgrp.data.instance import Entities, Instance
 
 
@@ -21,8 +21,8 @@ class Link(Fields):
 
 
 class Document(Fields):
-    text: str
-    entities: list[Entity] = []
+    text: Text
+    entities: Annotated[list[Entity], FEW] = []
     relations: list[Link] = []
     id: Id = None
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from lgrp.data.formats.mentions import locate, lookup
 from lgrp.data.formats.records import Fields, Id, fields
 from lgrp.data.instance import Entities, Instance, Span
+from lgrp.data.limits import check_entities
 from lgrp.errors import UserError
 
 
@@ -45,6 +46,7 @@ def read(record: Any) -> Iterator[Instance | Entities]:
         regions = [result for result in annotation.result if result.value.start is not None]
         if annotation.was_cancelled or not regions:
             continue
+        check_entities(len(regions))
         text, spans = _place(task.data, regions)
         unlinked = Entities(text, list(spans.values()), task.id)
         for link in (result for result in annotation.result if result.type == "relation"):

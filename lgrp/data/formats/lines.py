@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BeforeValidator, Field, model_validator
 
 from lgrp.data.formats.mentions import is_shifted, locate, mismatch
-from lgrp.data.formats.records import HOW_TO_SUPPLY, Fields, Id, Label, fields
+from lgrp.data.formats.records import FEW, HOW_TO_SUPPLY, Fields, Id, Label, Text, fields
 from lgrp.data.instance import Entities, Instance, Span
 from lgrp.errors import UserError
 
@@ -38,10 +38,10 @@ class Mention(Fields):
 
 
 class Line(Fields):
-    text: str = Field(validation_alias=AliasChoices("text", "sentence"))
+    text: Text = Field(validation_alias=AliasChoices("text", "sentence"))
     head: Mention | None = None
     tail: Mention | None = None
-    entities: list[Mention] | None = None
+    entities: Annotated[list[Mention], FEW] | None = None
     relation: Label = Field(None, validation_alias=AliasChoices("relation", "label"))
     id: Id = None
 

@@ -1,10 +1,10 @@
 """Prodigy's `rel.manual` lines: accepted answers only."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
 from lgrp.data.formats.mentions import locate
-from lgrp.data.formats.records import Fields, Id, Label, fields
+from lgrp.data.formats.records import FEW, Fields, Id, Label, Text, fields
 from lgrp.data.instance import Entities, Instance, Span
 from lgrp.errors import UserError
 
@@ -28,9 +28,9 @@ class Link(Fields):
 
 
 class Example(Fields):
-    text: str
+    text: Text
     tokens: list[Piece] = []
-    spans: list[Piece] = []
+    spans: Annotated[list[Piece], FEW] = []
     relations: list[Link] = []
     answer: str = "accept"
     id: Id = None

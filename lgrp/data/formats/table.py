@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from lgrp.data.formats.records import Records
+from lgrp.data.limits import MAX_LINE
 from lgrp.errors import UserError
 
 SEPARATORS = ",;\t|"
@@ -72,6 +73,8 @@ def records(text: str) -> Records:
 
 
 def _rows(text: str, delimiter: str, spaced: bool) -> list[tuple[int, list[str]]]:
+    csv.field_size_limit(max(MAX_LINE, csv.field_size_limit()))
+
     def parse(quote: str | None) -> Iterator[tuple[int, list[str]]]:
         reader = csv.reader(
             io.StringIO(text, newline=""),
