@@ -13,7 +13,7 @@ from transformers import AutoConfig, AutoModel, BertTokenizer
 
 from lgrp.config import parse_settings
 from lgrp.data import demo
-from lgrp.evaluation.scores import predict, score
+from lgrp.evaluation.scores import predict
 from lgrp.methods import method_class
 from lgrp.methods.base import PHASES
 from lgrp.model.encoder import Encoder
@@ -62,7 +62,8 @@ def learn(pretrained, settings, tasks=None, hardware=CPU, after_phase=lambda met
 def accuracy(method, rows):
     labels = [relation.label for relation in method.relations]
     rows = [row for row in rows if row.relation in labels]
-    return score(predict(method.scores(rows).cpu().numpy(), rows, labels), [labels])["accuracy"]
+    found = predict(method.scores(rows).cpu().numpy(), rows, labels)
+    return 100 * sum(p.predicted == p.gold for p in found) / len(found)
 
 
 def free_port():

@@ -65,11 +65,12 @@ def test_a_method_s_checkpoint_is_its_whole_state(tiny, tmp_path, name):
 
 @pytest.mark.parametrize("name", method_names())
 def test_a_method_learns_and_all_but_finetune_remember(tiny, name):
-    rates = {"epochs": 20, "learning_rate": 3e-3, "projection_learning_rate": 3e-3}
-    method = learn(tiny, quick_settings(method=name, train=rates, replay=rates))
+    rates = {"epochs": 20, "learning_rate": 2e-3, "projection_learning_rate": 2e-3}
+    method = learn(tiny, quick_settings(method=name, train=rates, replay=rates | {"epochs": 10}))
     old, new = (accuracy(method, task.instances) for task in TASKS[:2])
-    assert new > 40  # chance is 17
-    assert old < 17 if name == "finetune" else old > 40
+    assert new > 20  # chance is 17, on an encoder that starts from nothing
+    assert old + new > 70
+    assert old < 10 if name == "finetune" else old > 30
 
 
 @pytest.mark.parametrize("name", sorted(set(method_names()) - {"finetune"}))

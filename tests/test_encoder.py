@@ -116,7 +116,7 @@ def test_every_phase_runs_and_learns(tiny, hardware):
 def test_bf16_only_where_the_cpu_has_it(monkeypatch, capabilities, dtype):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: capabilities)
-    assert Hardware.detect() == Hardware(torch.device("cpu"), dtype)
+    assert Hardware.detect(int8=False) == Hardware(torch.device("cpu"), dtype)
 
 
 def test_a_folder_without_a_model_is_named(tmp_path):

@@ -34,6 +34,12 @@ def file(tmp_path):
     return write
 
 
+def test_valid_utf8_is_never_taken_for_another_encoding(file):
+    file("ÄÄ ;", "document.txt")
+    lines = "T0\tThing 0 2\tÄÄ\nT1\tThing 0 2\tÄÄ\nR1\tper:title Arg1:T0 Arg2:T1"
+    assert triples(read(file(lines, "document.ann"))) == [("ÄÄ", "ÄÄ", "per:title")]
+
+
 def line(**changes):
     return {"text": TEXT, "head": "Acme", "tail": "Ada Byron", "relation": "founded by"} | changes
 

@@ -19,7 +19,8 @@ def labels(record: Record) -> Figure:
         points = np.array([panel["x"], panel["y"]])
         _scatter(axes, points[:, count:], found["classes"])
         colours = [f"C{n}" for n in range(count)]
-        axes.scatter(*points[:, :count], s=220, c=colours, marker="*", edgecolors="black")
+        x, y = points[:, :count]
+        axes.scatter(x, y, s=220, c=colours, marker="*", edgecolors="black")
         when = "untrained" if epoch == "0" else f"after epoch {epoch}"
         cosine = panel["cosine_to_own_sentences"]
         axes.set_title(f"{when}\ncosine to own sentences {cosine:.2f}", fontsize="medium")
@@ -64,7 +65,8 @@ def short(name: str) -> str:
 
 def _scatter(axes: Axes, points: Any, classes: list[int]) -> None:
     for n in range(max(classes) + 1):
-        axes.scatter(*points[:, np.array(classes) == n], s=14, color=f"C{n}", alpha=0.7)
+        x, y = points[:, np.array(classes) == n]
+        axes.scatter(x, y, s=14, color=f"C{n}", alpha=0.7)
     axes.set(xticks=[], yticks=[])
 
 

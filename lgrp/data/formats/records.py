@@ -1,7 +1,7 @@
 """What the readers share: errors that name their place, and typed fields."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Annotated, Any, TypeVar
 
 from charset_normalizer import from_bytes
@@ -65,7 +65,9 @@ def read_text(binary: IO[bytes]) -> str:
 
 
 def _decode(content: bytes) -> str:
-    match = from_bytes(content, threshold=0.5, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    with suppress(UnicodeDecodeError):  # a guess can take valid UTF-8 for Windows-1252
+        return content.decode("utf-8-sig")
+    match = from_bytes(content, threshold=0.5, cp_isolation=["utf_16", "cp1252"]).best()
     if match is None:
         raise UserError("this is not a text file in a known encoding. Save it as UTF-8.")
     return str(match).removeprefix("\ufeff")
