@@ -22,7 +22,8 @@ stages:
       stages/replay.py, stages/distill.py,
       lgrp/__init__.py, lgrp/config.py, lgrp/errors.py, lgrp/files.py, lgrp/terminal.py,
       lgrp/checkpoint.py,
-      lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/methods, lgrp/model,
+      lgrp/data/__init__.py, lgrp/data/instance.py, lgrp/data/mix.py, lgrp/data/pseudo.py,
+      lgrp/methods, lgrp/model,
     ]
     outs: [checkpoints/source.json]
 
@@ -36,7 +37,7 @@ stages:
     foreach: ${tasks.prev}
     do:
       cmd: python -m stages.train ${key}
-      params: [seed, train]
+      params: [seed, train, plus]
       deps: ["checkpoints/${item}/distill", "data/tasks/${key}", pretrained, checkpoints/source.json]
       outs: ["checkpoints/${key}/train", "metrics/logs/train@${key}.json"]
 
@@ -87,7 +88,7 @@ stages:
     cmd: python -m stages.package
     params: [
       method, encoder, memory_size, seed, tasks,
-      prepare_encoder, train, select_memory, build_prototypes, replay, distill,
+      prepare_encoder, train, select_memory, build_prototypes, replay, distill, plus,
     ]
     deps: ["checkpoints/${tasks.last}/distill", pretrained, data/tasks, stages, lgrp]
     outs: [checkpoints/model]
@@ -105,7 +106,7 @@ stages:
     cmd: python -m stages.report
     params: [
       dataset, data_dir, method, encoder, memory_size, order, seed, tasks, split,
-      prepare_encoder, train, select_memory, build_prototypes, replay, distill, evaluate,
+      prepare_encoder, train, select_memory, build_prototypes, replay, distill, plus, evaluate,
     ]
     # The record holds a digest of all the source.
     deps: [metrics/tasks, metrics/logs, metrics/analysis, data/tasks/plan.json, stages, lgrp]

@@ -27,10 +27,11 @@ train:
   label_infusion: true # ablation: false
   infusion_probability: 0.1
   label_tokens: words # ablation: special
-  # Not in the paper. `lgrp learn` turns these on.
+  # Not in the paper. A share that is null follows the method: for lgrp it is 0.
   balance: false
-  memory_share: 0.0
-  reversed_share: 0.0
+  memory_share: null
+  pseudo_share: null
+  reversed_share: null
   stray_share: 0.0
 
 select_memory:
@@ -59,6 +60,11 @@ distill:
   beta: 40.0
   threshold: 0.5
   margin: 0.1
+
+plus: # for lgrp-plus
+  mentions: true
+  carry: true
+  feature_weight: 1.0
 
 evaluate:
   split: test # or validation, on which to choose settings

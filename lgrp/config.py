@@ -68,8 +68,9 @@ class Train(Section):
     infusion_probability: Fraction = 0.1
     label_tokens: Literal["words", "special"] = "words"
     balance: bool = False
-    memory_share: Fraction = 0.0
-    reversed_share: Annotated[Number, Field(ge=0, le=0.5)] = 0.0
+    memory_share: Fraction | None = None
+    pseudo_share: Fraction | None = None
+    reversed_share: Annotated[Number, Field(ge=0, le=0.5)] | None = None
     stray_share: Annotated[Number, Field(ge=0, le=0.5)] = 0.0
 
 
@@ -104,6 +105,12 @@ class Distill(Section):
     margin: Fraction = 0.1
 
 
+class Plus(Section):
+    mentions: bool = True
+    carry: bool = True
+    feature_weight: Weight = 1.0
+
+
 class Evaluate(Section):
     split: Literal["test", "validation"] = "test"
     int8: bool = True
@@ -130,6 +137,7 @@ class Settings(Section):
     build_prototypes: BuildPrototypes = BuildPrototypes()
     replay: Replay = Replay()
     distill: Distill = Distill()
+    plus: Plus = Plus()
     evaluate: Evaluate = Evaluate()
     track: Track = Track()
     schedules: dict[str, Tasks] = Field(default={}, exclude=True)  # only there to be copied

@@ -25,7 +25,7 @@ from lgrp.methods.base import PHASES, Method
 from lgrp.model.encoder import Encoder
 from lgrp.model.hardware import Hardware
 
-STORED_SETTINGS = {"method", "encoder", "memory_size", "seed", "prepare_encoder", *PHASES}
+STORED_SETTINGS = {"method", "encoder", "memory_size", "seed", "prepare_encoder", "plus", *PHASES}
 OURS = re.compile(r"revision-\d+|\.staged-.*")
 
 

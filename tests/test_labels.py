@@ -10,7 +10,7 @@ from lgrp.config import Train
 from lgrp.data.cleaning import choose_check, clean
 from lgrp.data.instance import NEGATIVE, Relation, Task, by_relation
 from lgrp.data.labels import Spellings, described, read_descriptions, words_of
-from lgrp.data.mix import Mix
+from lgrp.data.mix import Mix, Shares
 
 ROW = DEMO.train[0]
 
@@ -81,7 +81,9 @@ def test_a_pair_that_is_trained_on_in_any_form_is_not_held_out():
 def test_the_mix_repeats_rare_relations_and_gives_reversed_pairs_their_own_class():
     relations = [Relation("common", ""), Relation("rare", "", symmetric=True)]
     task = Task(1, relations, numbered("common", 5000) + numbered("rare", 5))
-    mix = Mix(task, relations, [], Train(balance=True, reversed_share=0.2, stray_share=0.1), seed=0)
+    mix = Mix(
+        task, relations, [], Train(balance=True, reversed_share=0.2, stray_share=0.1), 0, Shares()
+    )
     assert {k: len(v) for k, v in by_relation(mix.rows).items()} == {"common": 5000, "rare": 155}
     orders = {(ROW.head, ROW.tail): "forwards", (ROW.tail, ROW.head): "reversed"}
     batch = mix.batch(list(range(len(mix.rows))))
@@ -99,7 +101,9 @@ def test_an_unrelated_pair_is_shown_both_ways_unless_its_reverse_has_a_relation(
     related = numbered("founded by", 100)
     rows = numbered(NEGATIVE, 400) + [replace(r.swapped(), relation=NEGATIVE) for r in related]
     task = Task(1, [Relation(NEGATIVE, ""), Relation("founded by", "")], rows + related)
-    batch = Mix(task, task.relations, [], Train(reversed_share=0.2), seed=0).batch(list(range(500)))
+    batch = Mix(task, task.relations, [], Train(reversed_share=0.2), 0, Shares()).batch(
+        list(range(500))
+    )
     assert {k for _, k in batch} == {0}
     swapped = [shown != row for (shown, _), row in zip(batch, rows, strict=True)]
     assert 160 < sum(swapped[:400]) < 240

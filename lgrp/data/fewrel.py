@@ -18,6 +18,7 @@ BLOB_IDS = {
     "val_wiki.json": "fe103ba5f52de1f0c070d66c7a8ba9de20c9f96c",
     "pid2name.json": "00b632be58e00b5337c054ac8a46bda1f4c27b0e",
 }
+SYMMETRIC = ("P26", "P3373")  # spouse and sibling
 REMEDY = (
     f"Put {', '.join(BLOB_IDS)} from {URL}/ into one folder and set data_dir to it "
     "(make fewrel DATA_DIR=folder)."
@@ -63,7 +64,9 @@ def load(folder: Path, order: int) -> Benchmark:
     sentences = by_relation(row if all_cased else _lowered(row) for rows in files for row in rows)
     with reading(folder / "pid2name.json", REMEDY):
         names = read_json(folder / "pid2name.json")
-        relations = [Relation(label, names[label][0]) for label in sentences]
+        relations = [
+            Relation(label, names[label][0], symmetric=label in SYMMETRIC) for label in sentences
+        ]
     benchmark = Benchmark(published_tasks=10)
     for relation in in_learning_order(relations, order):
         benchmark.add_by_fifths(relation, sentences[relation.label], order)

@@ -1,48 +1,77 @@
 """What the train phase sees: the task's sentences and, where the settings ask, more.
 
-With the pipeline's defaults, which are the paper's, a batch is just the task's sentences.
+With lgrp's defaults, which are the paper's, a batch is just the task's sentences.
 """
 
 import math
 import random
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from lgrp.config import Train
 from lgrp.data.instance import NEGATIVE, Instance, Relation, Span, Task, by_relation
+from lgrp.data.pseudo import pseudo_instance
+
+
+@dataclass(frozen=True)
+class Shares:
+    """A method's own, for the settings that are null."""
+
+    memory: float = 0
+    pseudo: float = 0
+    reversed: float = 0
+
+    def under(self, settings: Train) -> "Shares":
+        given = {name: getattr(settings, f"{name}_share") for name in vars(self)}
+        return replace(self, **{name: share for name, share in given.items() if share is not None})
 
 
 class Mix:
     """Its classes are `relations`, then each of them reversed, then one for stray pairs."""
 
     def __init__(
-        self, task: Task, known: list[Relation], memory: list[Instance], settings: Train, seed: int
+        self,
+        task: Task,
+        known: list[Relation],
+        memory: list[Instance],
+        settings: Train,
+        seed: int,
+        shares: Shares,
     ) -> None:
         self.settings, self.random = settings, random.Random(seed)
+        self.shares = shares.under(settings)
         self.rows = _balanced(task.instances) if settings.balance else task.instances
-        self.memory = memory if settings.memory_share else []
+        self.memory = memory if self.shares.memory else []
+        self.stored = by_relation(self.memory)
         self.relations = known if self.memory else task.relations
         self.index = {relation.label: i for i, relation in enumerate(self.relations)}
         self.related = {row.pair for row in (*self.rows, *self.memory) if row.relation != NEGATIVE}
-        varied = settings.reversed_share or settings.stray_share
+        varied = self.shares.reversed or settings.stray_share
         self.classes = 2 * len(self.relations) + 1 if varied else len(self.relations)
 
     def batch(self, rows: list[int]) -> list[tuple[Instance, int]]:
         instances = [self.rows[row] for row in rows]
-        if self.settings.memory_share:
+        if self.shares.memory:
             # A task of a few sentences gets its batch filled, so that they don't take over.
-            share = round(self.settings.memory_share * len(rows)) if self.memory else 0
+            share = round(self.shares.memory * len(rows)) if self.memory else 0
             extra = max(share, self.settings.batch_size - len(rows))
-            instances += self.random.choices(self.memory or self.rows, k=extra)
+            instances += map(self._widened, self.random.choices(self.memory or self.rows, k=extra))
         return [self._varied(instance) for instance in instances]
+
+    def _widened(self, row: Instance) -> Instance:
+        if not (self.memory and self.shares.pseudo) or self.random.random() >= self.shares.pseudo:
+            return row
+        label = str(row.relation)
+        name = self.relations[self.index[label]].name
+        return pseudo_instance(row, self.stored[label], name, self.random)
 
     def _varied(self, instance: Instance) -> tuple[Instance, int]:
         own, draw = self.index[str(instance.relation)], self.random.random()
-        if self.settings.reversed_share and instance.relation == NEGATIVE:
+        if self.shares.reversed and instance.relation == NEGATIVE:
             # Files list unrelated pairs in reading order, which must not become their mark.
             swap = draw < 0.5 and instance.swapped().pair not in self.related
             return instance.swapped() if swap else instance, own
-        if draw < self.settings.reversed_share:
+        if draw < self.shares.reversed:
             shift = 0 if self.relations[own].symmetric else len(self.relations)
             return instance.swapped(), own + shift
         if 1 - draw <= self.settings.stray_share and (stray := self._strayed(instance)):

@@ -22,6 +22,7 @@ LABELS = """
     org:founded per:country_of_birth per:date_of_birth per:city_of_birth per:charges
 """.split()  # noqa: SIM905
 
+SYMMETRIC = (":siblings", ":spouse", ":other_family", ":alternate_names")
 FILES = ("train.json", "dev.json", "test.json")
 REMEDY = (
     "TACRED is licensed by the LDC (LDC2018T24) and can't be downloaded for you. "
@@ -42,6 +43,6 @@ def load(folder: Path, order: int) -> Benchmark:
     for label in in_learning_order(LABELS, order):
         shuffle = shuffled(sentences.get(label, []), order)
         test = min(len(shuffle) // 5, MAX_TEST)
-        relation = Relation(label, words_of(label))
+        relation = Relation(label, words_of(label), symmetric=label.endswith(SYMMETRIC))
         benchmark.add(relation, shuffle[test:][:MAX_TRAIN], [], shuffle[:test])
     return benchmark

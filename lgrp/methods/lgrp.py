@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from lgrp.config import Distill, Settings
 from lgrp.data.instance import Instance, Task
-from lgrp.data.mix import Mix
+from lgrp.data.mix import Mix, Shares
 from lgrp.errors import UserError
 from lgrp.methods.base import Method
 from lgrp.model import losses
@@ -63,7 +63,7 @@ class Lgrp(Method):
             new = [encoder.add_token() for _ in self.relations[len(self.special_tokens) :]]
             self.special_tokens = torch.cat([self.special_tokens, encoder.tensor(new).long()])
         words = dict(zip((r.label for r in self.relations), self._label_tokens(), strict=True))
-        mix = Mix(task, self.relations, self.memory, own, torch.initial_seed())
+        mix = Mix(task, self.relations, self.memory, own, torch.initial_seed(), Shares())
         classifier = nn.Linear(encoder.width, mix.classes, bias=False).to(self.bank.device)
         if mix.memory:
             # Random rows for old relations would pull their sentences anywhere at first.

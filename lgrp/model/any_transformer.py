@@ -44,9 +44,19 @@ class AnyTransformer(nn.Module):
         return words
 
     def forward(self, words: Tensor, lengths: Tensor, wanted: Tensor) -> Tensor:
+        return self._run(words, lengths, wanted)[0]
+
+    def with_tokens(self, words: Tensor, lengths: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+        outputs, below, mask = self._run(words, lengths, wanted)
+        return outputs, below[mask].float()
+
+    def _run(self, words: Tensor, lengths: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         padded = nn.utils.rnn.pad_sequence(list(words.split(lengths.tolist())), batch_first=True)
         mask = torch.arange(padded.shape[1]) < lengths[:, None]
-        mask = mask.to(words.device, non_blocking=True).long()
+        mask = mask.to(words.device, non_blocking=True)
         with torch.autocast(words.device.type, torch.bfloat16, enabled=self.in_bf16):
-            hidden: Tensor = self.model(inputs_embeds=padded, attention_mask=mask).last_hidden_state
-        return hidden.take_along_dim(wanted[..., None], dim=1).float()
+            found = self.model(
+                inputs_embeds=padded, attention_mask=mask.long(), output_hidden_states=True
+            )
+        outputs = found.last_hidden_state.take_along_dim(wanted[..., None], dim=1).float()
+        return outputs, found.hidden_states[-2], mask

@@ -1,7 +1,8 @@
 """The encoder that every method shares: marked sentences and labels in, vectors out."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -86,14 +87,24 @@ class Encoder(nn.Module):
         """e = [h_E11 ; h_E21] for each marked sentence."""
         return self._outputs(batch).flatten(1)
 
-    @torch.no_grad()
     def read_sentences(self, instances: Sequence[Instance]) -> Tensor:
         """e for any number of sentences, without gradients, in batches of similar length."""
-        outputs = self.added.new_empty(len(instances), 2 * self.width)
+        return self._read(instances, self._outputs, vectors=2).flatten(1)
+
+    def read_mentions(self, instances: Sequence[Instance]) -> Tensor:
+        """Sentences x 6 x width. For the head and the tail in turn: the marker's output, the mean
+        of the mention's tokens below the last layer, and the mean of their embeddings."""
+        return self._read(instances, self._with_mentions, vectors=6)
+
+    @torch.no_grad()
+    def _read(
+        self, instances: Sequence[Instance], read: Callable[[list[Tokens]], Tensor], vectors: int
+    ) -> Tensor:
+        outputs = self.added.new_empty(len(instances), vectors, self.width)
         tokens = [self.tokenizer.sentence(instance) for instance in instances]
         with tqdm(total=len(tokens), desc="reading", unit=" sentences", delay=2) as progress:
             for rows in self._batches(tokens):
-                outputs[self.tensor(rows)] = self([tokens[i] for i in rows])
+                outputs[self.tensor(rows)] = read([tokens[i] for i in rows])
                 progress.update(len(rows))
         return outputs
 
@@ -127,18 +138,31 @@ class Encoder(nn.Module):
 
     def _outputs(self, batch: Sequence[Tokens]) -> Tensor:
         """The trunk's outputs at the wanted positions: sentences x positions x width."""
-        lengths, order = torch.tensor([len(tokens.ids) for tokens in batch]).sort(stable=True)
-        batch = [batch[i] for i in order.tolist()]
+        order = torch.tensor([len(tokens.ids) for tokens in batch]).argsort(stable=True)
+        outputs: Tensor = self.trunk(*self._inputs([batch[i] for i in order.tolist()]))
+        return outputs[self.tensor(order.argsort())]
+
+    def _with_mentions(self, batch: Sequence[Tokens]) -> Tensor:
+        words, lengths, wanted = self._inputs(batch)
+        outputs, below = self.trunk.with_tokens(words, lengths, wanted)
+        starts = zip(batch, (lengths.cumsum(0) - lengths).tolist(), strict=True)
+        bags = [[start + n for n in span] for tokens, start in starts for span in tokens.mentions()]
+        rows = self.tensor([row for bag in bags for row in bag]).long()
+        offsets = self.tensor([0, *accumulate(map(len, bags[:-1]))])
+        means = (functional.embedding_bag(rows, table, offsets) for table in (below, words))
+        return torch.cat([outputs, *(mean.view_as(outputs) for mean in means)], 1)
+
+    def _inputs(self, batch: Sequence[Tokens]) -> tuple[Tensor, Tensor, Tensor]:
+        """The trunk's arguments, for a batch whose lengths rise."""
         ids = self.tensor([token for tokens in batch for token in tokens.ids])
-        wanted = self.tensor(_padded([tokens.wanted for tokens in batch]))
         words = torch.where(
             ids[:, None] < 0,
             functional.embedding((-1 - ids).clamp(min=0), self.added),
             self.trunk.embed(ids.clamp(min=0)),
         )
-        words = words.detach() if self.frozen_layers else words
-        outputs: Tensor = self.trunk(words, lengths, wanted)
-        return outputs[self.tensor(order.argsort())]
+        lengths = torch.tensor([len(tokens.ids) for tokens in batch])
+        wanted = self.tensor(_padded([tokens.wanted for tokens in batch]))
+        return words.detach() if self.frozen_layers else words, lengths, wanted
 
 
 def _padded(rows: list[list[int]]) -> list[list[int]]:

@@ -121,13 +121,16 @@ class PackedBert(nn.Module):
 
     def forward(self, words: Tensor, lengths: Tensor, wanted: Tensor) -> Tensor:
         """Sentences x positions x width. `words` has a row for each token; `lengths` rise."""
+        return self.with_tokens(words, lengths, wanted)[0]
+
+    def with_tokens(self, words: Tensor, lengths: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+        """The same, and each token's row as it enters the last layer."""
         packing = Packing(lengths, self.heads, words.device)
         rows = packing.filled(self.embeddings(words, packing.positions))
         *lower, last = self.layers
         for layer in lower:
             rows = layer(self._products(layer, rows), rows, packing)
-        output: Tensor = last.at(wanted, self._products(last, rows), rows, packing)
-        return output
+        return last.at(wanted, self._products(last, rows), rows, packing), rows
 
     def _products(self, layer: _Layer, rows: Tensor) -> Products:
         trains = rows.requires_grad or layer.output.dense.weight.requires_grad

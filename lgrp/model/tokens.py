@@ -24,6 +24,11 @@ class Tokens:
     ids: list[int]
     wanted: list[int]  # the positions whose outputs are read
 
+    def mentions(self) -> list[range]:
+        """The positions between a marked sentence's head markers, and between its tail's."""
+        ends = (self.ids.index(added_token(row)) for row in (HEAD_CLOSE, TAIL_CLOSE))
+        return [range(start + 1, end) for start, end in zip(self.wanted, ends, strict=True)]
+
 
 class MarkerTokenizer:
     def __init__(self, file: Path, max_length: int) -> None:

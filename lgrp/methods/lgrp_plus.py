@@ -1,0 +1,106 @@
+"""LGRP with what measurably helps. See docs/lgrp-plus.md."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lgrp.config import Settings
+from lgrp.data.instance import Instance, Task
+from lgrp.data.mix import Mix, Shares
+from lgrp.methods.base import Method
+from lgrp.model import statistics
+from lgrp.model.encoder import Encoder
+from lgrp.model.fit import Losses
+from lgrp.model.losses import contrastive_loss, cosines
+from lgrp.model.prototypes import class_means
+
+SHARES = Shares(memory=0.25, reversed=0.15, pseudo=0.3)
+TEMPERATURE = 1 / 12
+MARKERS, WITH_MENTIONS = 2, 6  # vectors in z
+
+
+class LgrpPlus(Method):
+    PER_RELATION = ("means", "counts")
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__(encoder)
+        self.recipe = replace(self.recipe, min_train_epochs=1)
+        # Of z, over all sentences ever trained on. The first task gives them their width.
+        self.means: Tensor = nn.Buffer(torch.empty(0, 0))
+        self.counts: Tensor = nn.Buffer(torch.empty(0))
+        self.covariance: Tensor = nn.Buffer(torch.empty(0, 0))
+        self.centre: Tensor = nn.Buffer(torch.empty(0))
+        self.whitener: Tensor = nn.Buffer(torch.empty(0, 0))
+
+    def features(self, instances: Sequence[Instance]) -> Tensor:
+        return (self._read(instances) - self.centre) @ self.whitener
+
+    def scores_of(self, features: Tensor) -> Tensor:
+        return cosines(features, (self.means - self.centre) @ self.whitener)
+
+    def on_train(self, task: Task, settings: Settings) -> None:
+        if not len(self.means):
+            width = self.encoder.width * (WITH_MENTIONS if settings.plus.mentions else MARKERS)
+            self.means, self.covariance = (self.means.new_zeros(n, width) for n in (0, width))
+        witnesses = [*task.instances, *self.memory]  # of how the features drift
+        before = self._tune(task, witnesses, settings)
+        after = self._read(witnesses)
+        means, covariance = self.means, self.covariance
+        if len(means) and settings.plus.carry:
+            means, covariance = statistics.carried(means, covariance, before, after)
+        new = len(self.relations) - len(means)
+        self.means, self.covariance, self.counts = statistics.extended(
+            functional.pad(means, (0, 0, 0, new)),
+            covariance,
+            functional.pad(self.counts, (0, new)),
+            after[: len(task.instances)],
+            self.labels_of(task.instances),
+        )
+        # As if there were one more relation at zero, so that a single one has a direction too.
+        self.centre = self.means.sum(0) / (len(self.means) + 1)
+        self.whitener = statistics.whitener(self.covariance)
+
+    def _tune(self, task: Task, witnesses: list[Instance], settings: Settings) -> Tensor:
+        """Train the encoder on the task and the memory. Returns the witnesses' z from before."""
+        own, encoder = settings.train, self.encoder
+        mix = Mix(task, self.relations, self.memory, own, torch.initial_seed(), SHARES)
+        schedule = self.recipe.for_train(own, len(mix.rows))
+        # All batches are drawn first, so that the old encoder can read each sentence once.
+        orders = (torch.randperm(len(mix.rows)) for _ in range(schedule.epochs))
+        batches = [mix.batch(r.tolist()) for order in orders for r in order.split(own.batch_size)]
+        shown, classes = zip(*(example for batch in batches for example in batch), strict=True)
+        distinct = {row: n for n, row in enumerate(dict.fromkeys([*witnesses, *shown]))}
+        before = self._read(list(distinct))
+        previous = before[:, : MARKERS * encoder.width]
+        places = encoder.tensor([distinct[row] for row in shown])
+        present, labels = encoder.tensor(classes).unique(return_inverse=True)
+        start = class_means(previous[places], labels, len(present))
+        centre = start.mean(0)
+        classifier = nn.Parameter(functional.normalize(start - centre))
+        sizes = [len(batch) for batch in batches]
+        steps = zip(batches, places.split(sizes), labels.split(sizes), strict=True)
+        weight = settings.plus.feature_weight if len(self.means) else 0
+
+        def losses_of(_: list[int]) -> Losses:
+            batch, rows, gold = next(steps)
+            outputs = encoder([encoder.tokenizer.sentence(instance) for instance, _ in batch])
+            z = _normalised(outputs.unflatten(1, (MARKERS, -1)))
+            dropped = functional.dropout(z - centre, own.dropout)
+            moved = 1 - functional.cosine_similarity(z, previous[rows])
+            found = {"classifier": contrastive_loss(dropped, classifier, gold, TEMPERATURE)}
+            return found | ({"feature": weight * moved.mean()} if weight else {})
+
+        self.fit(losses_of, len(mix.rows), schedule, [([classifier], schedule.classifier_rate)])
+        return before[[distinct[row] for row in witnesses]]
+
+    def _read(self, instances: Sequence[Instance]) -> Tensor:
+        """z for each sentence."""
+        return _normalised(self.encoder.read_mentions(instances))[:, : len(self.covariance)]
+
+
+def _normalised(vectors: Tensor) -> Tensor:
+    """Sentences x vectors x width as one row each, in which every vector counts alike."""
+    return functional.layer_norm(vectors, vectors.shape[2:]).flatten(1)
