@@ -39,7 +39,7 @@ def main(
         raise typer.BadParameter(f"no preset {min(unknown)!r}. Use: {', '.join(plans)}.")
     options, done = ["--threads", str(threads), *(["--ray", ray] if ray else [])], True
     for plan in map(plans.__getitem__, names or ()):
-        for runs in (plan.tuning_runs, plan.test_runs):  # the second depend on the first
+        for runs in (plan.validation_runs, plan.test_runs):  # the second depend on the first
             missing = [run for run in runs() if again or not plan.record(run)]
             done &= sweep(missing, data_dir, options)
     build(list(plans.values())).save(Path("docs"))

@@ -67,12 +67,16 @@ def _add_preset(page: Page, plan: Plan) -> None:
     page.parts += [f"## {preset.title}", f"`make reproduce PRESETS={name}`"]
     if preset.ablations:
         page.table(f"{name}-claims", "What held", claims.claims(plan), claims.METHOD)
-    page.table(f"{name}-methods", "Accuracy after each task (Table 1)", tables.methods(plan))
+    note = tables.without_rows_tuned_on(plan)
+    page.table(f"{name}-methods", "Accuracy after each task (Table 1)", tables.methods(plan), note)
     page.figure(f"{name}-methods", "Accuracy after each task", partial(figures.methods, plan))
     page.table(f"{name}-effort", "What each run took", tables.effort(plan))
     if preset.ablations:
         page.table(f"{name}-ablations", "Ablations (Table 2)", tables.ablations(plan))
-    if preset.memory.methods:
+    if any(map(plan.record, plan.parts().values())):
+        heading = "The parts of lgrp-plus, on order 0's validation split"
+        page.table(f"{name}-parts", heading, tables.parts(plan), "Each row is one run.")
+    if any(plan.of_memory(m, size) for m in preset.memory.methods for size in preset.memory.sizes):
         heading = "Accuracy after the last task, by memory size (Figure 3)"
         page.table(f"{name}-memory", heading, tables.memory(plan))
         page.figure(f"{name}-memory", "Accuracy by memory size", partial(figures.memory, plan))

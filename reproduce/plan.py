@@ -22,6 +22,18 @@ ABLATIONS: dict[str, Choices] = {
     "a learned token for the label": {"train.label_tokens": "special"},
     "the mean for attention": {"build_prototypes.pooling": "mean"},
 }
+PLUS: Choices = {"method": "lgrp-plus"}
+PARTS: dict[str, Choices] = {
+    "lgrp-plus": PLUS,
+    "without the mentions' tokens": PLUS | {"plus.mentions": False},
+    "without carrying the statistics": PLUS | {"plus.carry": False},
+    "without memory in the batches": PLUS | {"train.memory_share": 0.0},
+    "without pseudo-instances": PLUS | {"train.pseudo_share": 0.0},
+    "without reversed pairs": PLUS | {"train.reversed_share": 0.0},
+    "without distillation": PLUS | {"plus.feature_weight": 0.0},
+    "lgrp": {"method": "lgrp"},
+    "the ceiling: lgrp-plus on all relations at once": PLUS | {"tasks": 1},
+}
 VALIDATION: Choices = {"order": 0, "evaluate.split": "validation"}
 
 
@@ -38,6 +50,7 @@ class Preset(Section):
     methods: dict[str, list[int]]  # each with its orders
     ablations: list[int] = []
     memory: Memory = Memory()
+    parts: bool = False
 
 
 def read_presets(file: Path = PRESETS) -> dict[str, Preset]:
@@ -103,8 +116,13 @@ class Plan:
     def of_memory(self, method: str, size: int) -> list[Record]:
         return self.records(method, self.preset.memory.orders, {"memory_size": size})
 
-    def tuning_runs(self) -> list[Choices]:
-        return [run for method in self.preset.methods for run in self.candidates(method)]
+    def parts(self) -> dict[str, Choices]:
+        runs = {name: self.preset.settings | own | VALIDATION for name, own in PARTS.items()}
+        return runs if self.preset.parts else {}
+
+    def validation_runs(self) -> list[Choices]:
+        tuning = [run for method in self.preset.methods for run in self.candidates(method)]
+        return [*tuning, *self.parts().values()]
 
     def test_runs(self) -> list[Choices]:
         preset, memory = self.preset, self.preset.memory

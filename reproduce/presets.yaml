@@ -2,12 +2,14 @@
 bert:
   title: FewRel, BERT-base
   settings: &bert {dataset: fewrel, encoder: bert-base-uncased, tasks: 10}
-  methods: {crl: [0], lgrp: &five [0, 1, 2, 3, 4]}
+  methods: {crl: [0], lgrp: &five [0, 1, 2, 3, 4], lgrp-plus: *five}
 
 minilm:
   title: FewRel, MiniLM
   settings: &minilm {dataset: fewrel, encoder: sentence-transformers/all-MiniLM-L6-v2, tasks: 10}
-  methods: {lgrp: [0]}
+  methods: {lgrp: [0], lgrp-plus: [0]}
+  memory: {methods: [lgrp-plus], sizes: [2, 5, 10], orders: [0]}
+  parts: true
 
 small:
   title: FewRel, MiniLM, 100 training sentences per relation
@@ -29,7 +31,7 @@ full:
     - {train.epochs: 3, train.learning_rate: 2.0e-5, replay.epochs: 10, replay.learning_rate: 1.0e-5}
   methods: &all
     {finetune: *five, ea-emr: *five, emar: *five, cml: *five, rp-cre: *five, crl: *five,
-     crecl: *five, cdec: *five, lgrp: *five, joint: *five}
+     crecl: *five, cdec: *five, lgrp: *five, lgrp-plus: *five, joint: *five}
   ablations: *five
   memory: &memory {methods: *three, sizes: *sizes, orders: *five}
 

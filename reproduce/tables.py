@@ -75,6 +75,31 @@ def ablations(plan: Plan) -> Table:
     return Table(["LGRP", "Orders", *_tasks(plan)[-5:], "Last task, quoted"], rows)
 
 
+def parts(plan: Plan) -> Table:
+    records = {name: plan.record(run) for name, run in plan.parts().items()}
+    whole, rows = records["lgrp-plus"], []
+    for name, record in records.items():
+        change = f"{curve(record)[-1] - curve(whole)[-1]:+.1f}" if record and whole else None
+        rows.append(
+            [name, curve(record)[-1] if record else "not run", None if record is whole else change]
+        )
+    return Table(["Run", "Accuracy", "Change"], rows)
+
+
+def without_rows_tuned_on(plan: Plan) -> str:
+    """Settings are chosen on order 0's validation rows, some of which other orders test on."""
+    found = []
+    for method in plan.preset.methods:
+        own = [
+            r.get("analysis", {}).get("accuracy_without_rows_tuned_on")
+            for r in plan.of_method(method)
+        ]
+        if len(own) > 1 and all(own):
+            found.append(f"{method} {mean_and_spread(own)}")
+    start = "After the last task, without the test rows that order 0 validates on: "
+    return f"{start}{', '.join(found)}." if found else ""
+
+
 def memory(plan: Plan) -> Table:
     own = plan.preset.memory
     rows = [

@@ -1,3 +1,4 @@
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from lgrp.config import Settings
 from lgrp.data.instance import Instance, by_relation, read_instances
 from lgrp.evaluation import analysis
 from lgrp.evaluation.summary import rounded
-from lgrp.files import read_lines, staged, write_json, write_text
+from lgrp.files import read_json, read_lines, staged, write_json, write_text
 from lgrp.methods.base import PHASES, Method
 from lgrp.model import label_trace
 from lgrp.model.encoder import Encoder
@@ -34,13 +35,18 @@ def main() -> None:
     untrained = Encoder(PRETRAINED).read_sentences(sample).cpu().numpy()
     similar = analysis.most_similar(analysis.means_of(untrained, classes))
     drawn, classes = first_of_each([groups[n] for n in similar], DRAWN)
+    predictions = read_lines(SCORES / last / "predictions.jsonl")
     found = {
         "similarity": rounded(dict(zip(labels, analysis.similarities(means), strict=True)), 4),
-        "confusions": analysis.confusions(read_lines(SCORES / last / "predictions.jsonl")),
+        "confusions": analysis.confusions(predictions),
         "similar_relations": {"relations": [labels[n] for n in similar]}
         | rounded(analysis.cluster_map(features(method, drawn), classes), 3),
         "labels": rounded(label_maps(labels), 3),
     }
+    if settings.evaluate.split == "test":
+        tuned_on = set(read_json(TASKS / "test_rows_tuned_on.json"))
+        hits = [p["gold"] == p["predicted"] for n, p in enumerate(predictions) if n not in tuned_on]
+        found["accuracy_without_rows_tuned_on"] = rounded(100 * fmean(hits)) if hits else None
     weights = attention(method, settings)
     found["attention"] = rounded({r: [w for w, _ in rows] for r, rows in weights.items()}, 3)
     with staged(ANALYSIS) as draft:

@@ -39,6 +39,8 @@ def main() -> None:
             repeats = data.also_in_training(rows)
             sentences |= {split: len(rows), f"{split}_also_in_training": repeats}
             print(f"{len(rows)} {split} rows, of which {repeats} also occur in training")
+        tuned_on = [n for n, row in enumerate(data.test) if row in data.tuned_on]
+        write_json(draft / "test_rows_tuned_on.json", tuned_on)
         # A relation that comes again is scored with the task that brought it.
         first = {r.label: task for task in reversed(tasks) for r in task.relations}
         plan = {

@@ -87,6 +87,7 @@ def test_fewrel_split_and_mentions(fewrel_dir):
     parts = [numbers[:6], numbers[6:8], numbers[8:]]
     for rows, expected in zip((data.train, data.validation, data.test), parts, strict=True):
         assert [r.id for r in rows if r.relation == "P26"] == [f"P26-{n}" for n in expected]
+    assert data.tuned_on == set(fewrel.load(fewrel_dir, order=0).validation)
     assert mentions(data.test[0]) == ("Bo", "İda Roe")
     assert data.test[0].head.start == len("İda Roe met ")
     assert data.relations[0].name == "is P674"

@@ -101,6 +101,11 @@ def test_the_analysis_is_that_of_the_last_model(project):
     means = method.features(method.memory).view(12, 10, -1).mean(1)
     nearest = [sorted(torch.cosine_similarity(mean[None], means).tolist())[-2] for mean in means]
     assert list(found["similarity"].values()) == pytest.approx(nearest, abs=1e-3)
+    # Order 0's test rows are none of its validation rows.
+    assert (
+        found["accuracy_without_rows_tuned_on"]
+        == project.json("metrics/summary.json")["final_accuracy"]
+    )
     assert list(found["labels"]["epochs"]) == ["0", "1", "2"]
     assert [sum(own) for own in found["attention"].values()] == pytest.approx([1] * 12, abs=0.01)
     listed = (project.folder / "metrics/analysis/attention.txt").read_text()

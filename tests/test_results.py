@@ -82,7 +82,7 @@ def test_settings_are_chosen_on_validation_records_alone(tmp_path):
     tuning = [{}, {"train.epochs": 3}]
     preset = Preset(title="", settings={"tasks": 4}, tuning=tuning, methods={"crl": [0, 1]})
     plan = Plan("own", preset, tmp_path)
-    for run, accuracy in zip(plan.tuning_runs(), (50, 60), strict=True):
+    for run, accuracy in zip(plan.validation_runs(), (50, 60), strict=True):
         assert plan.test_runs() == []
         assert (run["evaluate.split"], run["order"]) == ("validation", 0)
         write_json(tmp_path / f"{name_of(run)}.json", {"summary": {"final_accuracy": accuracy}})

@@ -20,6 +20,7 @@ class Benchmark:
     train: list[Instance] = field(default_factory=list)
     validation: list[Instance] = field(default_factory=list)
     test: list[Instance] = field(default_factory=list)
+    tuned_on: set[Instance] = field(default_factory=set)  # order 0's validation rows
 
     def add(
         self,
@@ -40,9 +41,10 @@ class Benchmark:
 
     def add_by_fifths(self, relation: Relation, rows: Sequence[Instance], order: int) -> None:
         """Three fifths to train on and one each to validate and test: FewRel's 420, 140, 140."""
-        rows = shuffled(rows, order)
         fifth = len(rows) // 5
         end = len(rows) - 2 * fifth
+        self.tuned_on.update(shuffled(rows, 0)[end : end + fifth])
+        rows = shuffled(rows, order)
         self.add(relation, rows[:end], rows[end : end + fifth], rows[end + fifth :])
 
     def tasks(self, count: int) -> list[Task]:
