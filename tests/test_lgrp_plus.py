@@ -66,7 +66,9 @@ def test_scores_against_a_plain_recomputation(tiny):
     expected = [
         a @ precision @ b / (a @ precision @ a * (b @ precision @ b)).sqrt() for b in means - centre
     ]
-    assert method.scores(DEMO.test[:1])[0].tolist() == pytest.approx(expected, abs=1e-3)
+    assert method.scores(DEMO.test[:1])[0].tolist() == pytest.approx(
+        [*map(float, expected)], abs=1e-3
+    )
 
 
 def test_carried_means_lie_nearer_to_the_true_ones(tiny, intact):
