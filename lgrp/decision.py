@@ -19,9 +19,7 @@ from lgrp.data.cleaning import MIN_EXAMPLES_TO_CHECK
 from lgrp.data.instance import NEGATIVE, Instance
 from lgrp.methods.base import Method
 
-MIN_TO_CALIBRATE = 20  # related check sentences; with fewer, the next two hold
-DEFAULT_FLOOR = 0.6
-DEFAULT_TEMPERATURE = 0.1
+MIN_TO_CALIBRATE = 20  # related check sentences; with fewer, the method's own values hold
 UNDER_FLOOR = 0.05  # the share of related check sentences that fall under the floor
 MAX_FLOOR = 0.8  # a uniform check set would put it where any new wording falls under it
 TEMPERATURES = [0.02 * 1.1**step for step in range(35)]
@@ -36,8 +34,8 @@ class Decision:
     directions: Tensor  # relations x width; zero where the order of the pair doesn't matter
     is_relation: Tensor  # false for the negative class
     boosts: Tensor  # added to each relation's score
-    floor: float = DEFAULT_FLOOR
-    temperature: float = DEFAULT_TEMPERATURE
+    floor: float
+    temperature: float
     calibrated: bool = False
 
     def probabilities(self, method: Method, features: Tensor) -> Tensor:
@@ -58,7 +56,8 @@ class Decision:
     def fit(cls, method: Method, check: Sequence[Instance], features: Tensor) -> Self:
         """`features` are those of `check`, which the method has not been trained on."""
         is_relation = torch.tensor([relation.label != NEGATIVE for relation in method.relations])
-        decision = cls(_directions(method), is_relation, torch.zeros(len(is_relation)))
+        boosts = torch.zeros(len(is_relation))
+        decision = cls(_directions(method), is_relation, boosts, method.FLOOR, method.UNIT)
         gold, margins = method.labels_of(check).cpu(), decision._margins(features)
         for index, relation in enumerate(method.relations):
             backwards = (margins[gold == index, index] <= 0).float()

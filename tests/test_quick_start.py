@@ -53,6 +53,13 @@ def test_the_commands_give_the_right_answers(output):
     assert "Old relations:" in output
 
 
+def test_lgrp_plus_gives_them_too(folder):
+    model = Extractor("sentence-transformers/all-MiniLM-L6-v2", "lgrp-plus")
+    for file in ("companies.csv", "takeovers.jsonl"):
+        model.learn(read(folder / "examples" / file), epochs=10)
+    assert [p.relation for p in model.predict_all(read(folder / "examples/news.jsonl"))] == ANSWERS
+
+
 def test_the_python_lines_give_the_right_answer(folder, output, monkeypatch, capsys):
     monkeypatch.chdir(folder)
     exec(block("python"))

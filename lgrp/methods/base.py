@@ -39,6 +39,9 @@ class Method(nn.Module, ABC):
     # Tensors whose rows follow `relations` and `memory`, so lose a row when those do.
     PER_RELATION: ClassVar[tuple[str, ...]] = ()
     PER_SENTENCE: ClassVar[tuple[str, ...]] = ()
+    # Until a check set calibrates them: the score that means no relation, and the scores' unit.
+    FLOOR: ClassVar[float] = 0.0
+    UNIT: ClassVar[float] = 0.1
 
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()

@@ -23,6 +23,7 @@ CLASSIFIER_SCALE = 10  # the logit of a sentence that lies on its prototype
 class Lgrp(Method):
     PER_RELATION = ("prototypes", "queries", "special_tokens")
     PER_SENTENCE = ("bank", "previous")
+    FLOOR = 0.6
 
     def __init__(self, encoder: Encoder) -> None:
         super().__init__(encoder)

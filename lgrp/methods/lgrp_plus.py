@@ -24,6 +24,7 @@ MARKERS, WITH_MENTIONS = 2, 6  # vectors in z
 
 class LgrpPlus(Method):
     PER_RELATION = ("means", "counts")
+    FLOOR, UNIT = 0.22, 0.04  # whitened cosines are small
 
     def __init__(self, encoder: Encoder) -> None:
         super().__init__(encoder)
