@@ -7,6 +7,12 @@ from helpers import make_tiny_encoder
 from lgrp.model.pretrained import fetch_pretrained
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+SLOWEST = ("test_pipeline", "test_sweep", "test_quick_start")
+
+
+def pytest_collection_modifyitems(items):
+    """Those first, so that the two workers end together."""
+    items.sort(key=lambda item: item.path.stem not in SLOWEST)
 
 
 @pytest.fixture(scope="session")

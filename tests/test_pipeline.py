@@ -233,7 +233,9 @@ def test_a_user_s_files_run_through_the_pipeline(project, tmp_path):
     names = [*sorted(labels), "NA"]
     rows = [replace(row, relation=names[n // 30]) for n, row in enumerate(DEMO.train[:90])]
     write_lines(tmp_path / "pairs.jsonl", (row.as_line() for row in rows))
-    project.run("dvc", "exp", "run", "-S", "dataset=custom", "-S", f"data_dir={tmp_path}")
+    project.run(
+        "dvc", "exp", "run", "-Sdataset=custom", f"-Sdata_dir={tmp_path}", "-Stasks=${schedules.k1}"
+    )
     assert project.json("metrics/run.json")["relations"].keys() == labels | {"no_relation"}
     assert set(Extractor.load(project.folder / "checkpoints/model").relations) == labels
     go_back(project)

@@ -9,7 +9,8 @@ from lgrp.data.cleaning import clean
 from lgrp.data.instance import NEGATIVE, Instance, Relation, Task, by_relation
 from lgrp.data.labels import Spellings, described, read_descriptions, words_of
 from lgrp.data.limits import check_relations
-from lgrp.data.reading import files_in, read
+from lgrp.data.reading import read
+from lgrp.data.sources import files_in
 from lgrp.errors import UserError
 
 DESCRIPTIONS = "relations.yaml"
