@@ -76,10 +76,12 @@ def _add_preset(page: Page, plan: Plan) -> None:
     if any(map(plan.record, plan.parts().values())):
         heading = "The parts of lgrp-plus, on order 0's validation split"
         page.table(f"{name}-parts", heading, tables.parts(plan), "Each row is one run.")
-    if any(plan.of_memory(m, size) for m in preset.memory.methods for size in preset.memory.sizes):
+    memory = preset.memory
+    if any(all(plan.of_memory(method, n) for n in memory.sizes) for method in memory.methods):
         heading = "Accuracy after the last task, by memory size (Figure 3)"
         page.table(f"{name}-memory", heading, tables.memory(plan))
         page.figure(f"{name}-memory", "Accuracy by memory size", partial(figures.memory, plan))
+    if len(memory.methods) > 1:
         page.table(f"{name}-similarity", "Similar relations (Table 3)", tables.similarity(plan))
     if preset.ablations:
         _add_one_run(page, plan)
