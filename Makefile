@@ -26,12 +26,12 @@ table: $(INSTALLED)
 ui: $(INSTALLED)
 	$(VENV)/bin/lgrp ui --port $(PORT)
 
-# Most of the time goes on starting processes, so two workers of one thread beat one of two.
+# Most of the time goes on starting processes, and on waiting for them, so workers get one thread.
 test: $(INSTALLED)
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
-	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 fuzz: $(INSTALLED)
 	LGRP_TEST_CASES=10000 $(VENV)/bin/pytest tests/test_reading_properties.py

@@ -11,7 +11,7 @@ SLOWEST = ("test_pipeline", "test_sweep", "test_quick_start")
 
 
 def pytest_collection_modifyitems(items):
-    """Those first, so that the two workers end together."""
+    """Those first, so that the workers end together."""
     items.sort(key=lambda item: item.path.stem not in SLOWEST)
 
 

@@ -75,6 +75,7 @@ def in_a_child(action):
 
 def at_file_operation(number, sent):
     count = itertools.count()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
 
     def hook(event, _):
         if event.startswith(("open", "os.", "shutil.")) and next(count) == number:

@@ -70,7 +70,7 @@ def test_a_new_source_file_must_be_added(grid):
         ("memory_size: [5, 0]", "memory_size: got 0"),
         ("memory_size: 5, 10", "memory_size: got '5, 10'"),
         ("1: 2", "1: no such setting"),
-        ("tasks: 7", "tasks: got 7. Use one of k2"),
+        ("tasks: 7", "tasks: got 7. Use one of k1"),
         ("data_dir: nowhere", "there is no nowhere"),
         ("data_dir: [data/demo, data]", "would write the same record"),
         (f"{{seed: {[*range(99)]}, memory_size: {[*range(1, 99)]}}}", "over 2000 experiments"),

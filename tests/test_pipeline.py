@@ -2,10 +2,10 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 from dataclasses import replace
+from itertools import takewhile
 
 import pytest
 import torch
@@ -25,8 +25,17 @@ LAST = {"package", "analyse", "report", "track"}
 @pytest.fixture(scope="module")
 def project(tmp_path_factory, tiny_source):
     project = Project(tmp_path_factory.mktemp("pipeline"), tiny_source)
-    project.first_output = project.run("dvc", "repro")
-    project.first_reads = project.ran
+    # The first run is killed half-way and resumed. It must still agree with an unbroken one.
+    options = {"cwd": project.folder, "env": project.environment, "start_new_session": True}
+    with subprocess.Popen(["dvc", "repro"], stdout=subprocess.PIPE, text=True, **options) as dvc:
+        printed = "".join(takewhile(lambda line: "stages.replay t2" not in line, dvc.stdout))
+        os.killpg(dvc.pid, signal.SIGKILL)
+    notes = map(json.loads, project.trace.read_text().splitlines())
+    before = {note["stage"]: note for note in notes}
+    project.first_output = printed + project.run("dvc", "repro")
+    assert "replay@t2" in project.ran
+    assert not before.keys() & project.ran.keys()
+    project.first_reads = before | project.ran
     project.commit()
     return project
 
@@ -196,14 +205,10 @@ def test_an_evaluation_setting_retrains_nothing(project):
     go_back(project)
 
 
-@pytest.mark.parametrize(("flag", "alpha"), [("--temp", 3.0), ("--queue", 4.0)])
-def test_experiments_in_a_copy_share_the_cache_and_the_store(project, flag, alpha):
-    before = project.json("metrics/run.json")
-    project.run(
-        "dvc", "exp", "run", flag, "-S", f"distill.alpha={alpha}", "-S", "track.record=true"
-    )
-    if flag == "--queue":
-        project.run("dvc", "exp", "run", "--run-all")
+def test_an_experiment_in_a_copy_shares_the_cache_and_the_store(project):
+    """test_sweep.py has the queue."""
+    before, alpha = project.json("metrics/run.json"), 3.0
+    project.run("dvc", "exp", "run", "--temp", f"-Sdistill.alpha={alpha}", "-Strack.record=true")
     assert set(project.ran) == {"distill@t1", "distill@t2", "evaluate@t2"} | LAST
     [run] = [run for run in project.runs() if run.data.params["distill.alpha"] == str(alpha)]
     [file] = (project.folder / "metrics/runs").iterdir()
@@ -239,18 +244,3 @@ def test_a_user_s_files_run_through_the_pipeline(project, tmp_path):
     assert project.json("metrics/run.json")["relations"].keys() == labels | {"no_relation"}
     assert set(Extractor.load(project.folder / "checkpoints/model").relations) == labels
     go_back(project)
-
-
-def test_a_killed_pipeline_resumes_to_the_same_result(project):
-    unbroken = project.json("metrics/run.json")
-    for folder in (".dvc/cache", "checkpoints/t2/distill"):  # so that there is work to do
-        shutil.rmtree(project.folder / folder)
-    options = {"cwd": project.folder, "env": project.environment, "start_new_session": True}
-    with subprocess.Popen(["dvc", "repro"], stdout=subprocess.PIPE, text=True, **options) as dvc:
-        next(line for line in dvc.stdout if "stages.distill t2" in line)
-        os.killpg(dvc.pid, signal.SIGKILL)
-    project.run("dvc", "repro")
-    assert "distill@t2" in project.ran
-    assert "train@t2" not in project.ran
-    for key in ("summary", "relations", "analysis"):
-        assert project.json("metrics/run.json")[key] == unbroken[key]
