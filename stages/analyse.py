@@ -7,6 +7,7 @@ from safetensors.numpy import load_file
 from lgrp.config import Settings
 from lgrp.data.instance import Instance, by_relation, read_instances
 from lgrp.evaluation import analysis
+from lgrp.evaluation.scores import confusions
 from lgrp.evaluation.summary import rounded
 from lgrp.files import read_json, read_lines, staged, write_json, write_text
 from lgrp.methods.base import PHASES, Method
@@ -38,7 +39,7 @@ def main() -> None:
     predictions = read_lines(SCORES / last / "predictions.jsonl")
     found = {
         "similarity": rounded(dict(zip(labels, analysis.similarities(means), strict=True)), 4),
-        "confusions": analysis.confusions(predictions),
+        "confusions": confusions((p["gold"], p["predicted"]) for p in predictions),
         "similar_relations": {"relations": [labels[n] for n in similar]}
         | rounded(analysis.cluster_map(features(method, drawn), classes), 3),
         "labels": rounded(label_maps(labels), 3),

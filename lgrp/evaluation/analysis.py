@@ -1,7 +1,5 @@
 """What a finished run's features say: which relations are alike, and maps of them."""
 
-from collections import Counter
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,7 +11,6 @@ from sklearn.metrics.pairwise import cosine_similarity
 Vectors = NDArray[np.floating]
 Classes = NDArray[np.integer]
 
-CONFUSIONS = 10
 SIMILAR_RELATIONS = 5
 
 
@@ -34,14 +31,6 @@ def most_similar(means: Vectors) -> list[int]:
     cosines = cosine_similarity(means - means.mean(0))
     groups = np.argsort(-cosines, kind="stable")[:, :SIMILAR_RELATIONS]
     return sorted(max(groups, key=lambda group: cosines[np.ix_(group, group)].sum()).tolist())
-
-
-def confusions(predictions: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
-    wrong = Counter((p["gold"], p["predicted"]) for p in predictions if p["gold"] != p["predicted"])
-    return [
-        {"relation": gold, "predicted": predicted, "count": count}
-        for (gold, predicted), count in wrong.most_common(CONFUSIONS)
-    ]
 
 
 def _map(vectors: Vectors) -> dict[str, list[int]]:

@@ -1,7 +1,7 @@
 """How well one model does on the relations that it has seen. Scores are in percent."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lgrp.data.instance import NEGATIVE, Instance
+
+CONFUSIONS = 10
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,15 @@ def score(predictions: Sequence[Prediction], tasks: Sequence[Sequence[str]]) -> 
     }
 
 
+def confusions(pairs: Iterable[tuple[str, str | None]]) -> list[dict[str, Any]]:
+    """The commonest mistakes among (gold, answer) pairs."""
+    wrong = Counter(pair for pair in pairs if pair[0] != pair[1])
+    return [
+        {"relation": gold, "predicted": answer, "count": count}
+        for (gold, answer), count in wrong.most_common(CONFUSIONS)
+    ]
+
+
 def score_answers(gold: list[str], answers: list[str], known: Sequence[str]) -> dict[str, Any]:
     """For a model that may answer `NEGATIVE`. As in SemEval, macro F1 leaves that class out."""
     from sklearn.metrics import precision_recall_fscore_support  # takes two seconds
@@ -62,14 +73,11 @@ def score_answers(gold: list[str], answers: list[str], known: Sequence[str]) -> 
         )
     }
     related = sorted(set(gold) - {NEGATIVE})
-    wrong = Counter(pair for pair in zip(gold, answers, strict=True) if pair[0] != pair[1])
+    pairs = list(zip(gold, answers, strict=True))
     return {
-        "accuracy": 100 * (len(gold) - wrong.total()) / len(gold),
+        "accuracy": 100 * sum(right == answer for right, answer in pairs) / len(gold),
         "macro_f1": fmean([relations[label]["f1"] for label in related] or [0]),
         "relations": relations,
-        "confusions": [
-            {"relation": right, "predicted": answer, "count": count}
-            for (right, answer), count in wrong.most_common(10)
-        ],
+        "confusions": confusions(pairs),
         "unknown": [label for label in related if label not in known],
     }
