@@ -8,7 +8,7 @@ PRESETS ?= bert minilm small
 export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
 export MLFLOW_DISABLE_TELEMETRY := true
 
-.PHONY: run fewrel reproduce table ui test fuzz
+.PHONY: run fewrel reproduce table ui test lint pytest fuzz
 
 run: $(INSTALLED)
 	$(VENV)/bin/dvc repro
@@ -26,11 +26,16 @@ table: $(INSTALLED)
 ui: $(INSTALLED)
 	$(VENV)/bin/lgrp ui --port $(PORT)
 
-# Most of the time goes on starting processes, and on waiting for them, so workers get one thread.
 test: $(INSTALLED)
+	$(MAKE) --jobs 2 lint pytest
+
+lint: $(INSTALLED)
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+
+# Most of the time goes on starting processes, and on waiting for them, so workers get one thread.
+pytest: $(INSTALLED)
 	OMP_NUM_THREADS=1 $(VENV)/bin/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 fuzz: $(INSTALLED)

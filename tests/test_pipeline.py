@@ -41,9 +41,8 @@ def project(tmp_path_factory, tiny_source):
 
 
 def go_back(project):
-    project.run("git", "checkout", "HEAD", "--", "params.yaml")
-    project.run("dvc", "repro")
-    assert set(project.ran) == {"track"}
+    project.run("git", "checkout", "HEAD", "--", "params.yaml", "dvc.lock")
+    project.run("dvc", "checkout")
 
 
 def test_the_first_run_writes_every_result(project):
@@ -148,8 +147,7 @@ def test_changed_source_reruns_what_reads_it(project):
 
     assert rerun_by("lgrp/cli.py") == set()
     assert rerun_by("lgrp/model/losses.py") == {"source", "prepare_encoder", "train@t1"}
-    project.run("git", "checkout", "HEAD", "--", "dvc.lock")
-    project.run("dvc", "checkout")
+    go_back(project)
 
 
 def test_no_stage_can_read_a_setting_that_it_does_not_declare(monkeypatch):
@@ -160,13 +158,6 @@ def test_no_stage_can_read_a_setting_that_it_does_not_declare(monkeypatch):
     for section, name in ((settings, "distill"), (settings.train, "epochs")):
         with pytest.raises(AttributeError, match=name):
             getattr(section, name)
-
-
-def test_a_second_run_trains_and_logs_nothing(project):
-    before = len(project.runs())
-    project.run("dvc", "repro")
-    assert set(project.ran) == {"track"}
-    assert len(project.runs()) == before
 
 
 def test_memory_size_keeps_the_split_and_the_first_training(project):
@@ -193,7 +184,13 @@ def test_memory_size_keeps_the_split_and_the_first_training(project):
     page = (project.folder / "dvc_plots/index.html").read_text()
     assert "Accuracy over all relations seen" in page
     assert "matrix.png" in page
-    go_back(project)
+
+    # The first settings again: all comes from the cache, and nothing is logged twice.
+    before = len(project.runs())
+    project.run("git", "checkout", "HEAD", "--", "params.yaml")
+    project.run("dvc", "repro")
+    assert set(project.ran) == {"track"}
+    assert len(project.runs()) == before
 
 
 def test_an_evaluation_setting_retrains_nothing(project):
