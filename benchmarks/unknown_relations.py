@@ -1,22 +1,22 @@
 """An `Extractor` that knows 40 of FewRel's relations meets the other 40, and learns some of them.
 
-python -m benchmarks.unknown_relations FEWREL_DIR MODEL_FOLDER --record metrics/benchmarks/NAME.json
+python -m benchmarks.unknown_relations FEWREL_DIR --record metrics/benchmarks/NAME.json
 """
 
 import time
 from pathlib import Path
 from statistics import fmean
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import typer
 from sklearn.metrics import roc_auc_score
 
 from benchmarks.common import Split, calibration_error, new_extractor, publish
-from lgrp import Extractor, manifest
+from lgrp import Extractor
 from lgrp.data import fewrel
 from lgrp.data.instance import by_relation
 from lgrp.extractor import ENCODER, Prediction
-from lgrp.model.hardware import avoid_page_faults
 
 KNOWN = 40
 FEW = 5
@@ -39,7 +39,6 @@ def abstention(known: list[Prediction], unknown: list[Prediction]) -> dict[str, 
 
 def main(
     folder: Path,
-    model_folder: Path,
     split: Split = Split.test,
     examples: int = 420,
     added: int = 3,
@@ -47,10 +46,7 @@ def main(
     settings: str = "{}",
     record: Path | None = None,
 ) -> None:
-    """Order 0's first 40 relations are one lesson. Each of the next few is added to it alone.
-
-    The first lesson is slow, so its model is kept in MODEL_FOLDER and used again if it is there.
-    """
+    """Order 0's first 40 relations are one lesson. Each of the next few is added to it alone."""
     data = fewrel.load(folder, order=0)
     names = {relation.label: relation.name for relation in data.relations}
     train, held_out = by_relation(data.train), by_relation(getattr(data, split.value))
@@ -59,28 +55,26 @@ def main(
     def predict(model: Extractor, labels: list[str]) -> list[Prediction]:
         return list(model.predict_all(row for label in labels for row in held_out[label]))
 
-    if not manifest.exists(model_folder):
-        model = new_extractor(encoder, settings)
-        model.learn([row for label in old for row in train[label][:examples]], descriptions=names)
-        model.save(model_folder)
-    avoid_page_faults()
-    model = Extractor.load(model_folder)
-    model.calibrate(model.contents.check)  # a kept model is scored by today's rule
-    [lesson] = model.contents.history
-    results: dict[str, Any] = {"trained_on": sum(lesson["learned"].values()), "added": []}
-    results |= abstention(predict(model, old), predict(model, new))
-    for label in new[:added]:
-        model, start = Extractor.load(model_folder), time.monotonic()
+    def add(model: Extractor, label: str) -> dict[str, Any]:
+        start = time.monotonic()
         model.learn(train[label][:FEW], descriptions=names)
         seconds, answers = time.monotonic() - start, predict(model, [label])
-        added_one = {
+        return {
             "relation": names[label],
             "seconds": seconds,
             "old_accuracy": percent_right(predict(model, old)),
             "recall": percent_right(answers),
             "recall_at_threshold_0": 100 * fmean(p.best == label for p in answers),
         }
-        results["added"].append(added_one)
+
+    model = new_extractor(encoder, settings)
+    model.learn([row for label in old for row in train[label][:examples]], descriptions=names)
+    [lesson] = model.contents.history
+    results: dict[str, Any] = {"trained_on": sum(lesson["learned"].values())}
+    results |= abstention(predict(model, old), predict(model, new))
+    with TemporaryDirectory() as scratch:
+        model.save(saved := Path(scratch, "model"))
+        results["added"] = [add(Extractor.load(saved), label) for label in new[:added]]
     publish(model, f"FewRel, order 0, {split.value}", results, record)
 
 
