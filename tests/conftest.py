@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from helpers import make_tiny_encoder
 from lgrp.model.pretrained import fetch_pretrained
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+gc.set_threshold(100_000)  # each full collection walks all of torch and transformers
 SLOWEST = ("test_pipeline", "test_sweep", "test_quick_start")
 
 

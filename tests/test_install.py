@@ -6,9 +6,13 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
-from helpers import PATH, ROOT
+from helpers import DEMO, PATH, ROOT
+
+from lgrp import Extractor
+from lgrp.files import write_lines
 
 # Each may import those before it.
 LAYERS = [
@@ -62,15 +66,21 @@ def run(tmp_path):
     return run
 
 
-def test_a_wheel_makes_a_project_and_teaches_a_model(run, tmp_path, tiny_source):
+def test_a_wheel_runs_a_user_s_files_and_teaches_a_model(run, tmp_path, tiny_source):
     run("lgrp", "init", study := tmp_path / "my study")
     assert (study / "dvc.yaml").read_bytes() == (ROOT / "dvc.yaml").read_bytes()
     assert run("git", "status", "--porcelain", folder=study) == ""
     encoder = shutil.copytree(tiny_source, tmp_path / "an encoder")
-    small = [f"encoder='{encoder}'", "tasks=${schedules.k1}", "train.epochs=1", "method=finetune"]
-    small += ["dataset=demo", "data_dir=data/demo"]
+    small = [f"encoder='{encoder}'", "tasks=${schedules.k1}", "train.epochs=1", "method=lgrp"]
+    labels = {"../x $a_b^$", "=1+1 [red]"}  # which stay text in plots, tables and MLflow
+    names = [*sorted(labels), "NA"]
+    rows = [replace(row, relation=names[n // 30]) for n, row in enumerate(DEMO.train[:90])]
+    write_lines(tmp_path / "own/pairs.jsonl", (row.as_line() for row in rows))
+    small += ["dataset=custom", f"data_dir={tmp_path / 'own'}"]
     run("dvc", "exp", "run", *(f"-S{setting}" for setting in small), folder=study)
-    assert json.loads((study / "metrics/summary.json").read_text())["accuracy"].keys() == {"T1"}
+    record = json.loads((study / "metrics/run.json").read_text())
+    assert record["relations"].keys() == labels | {"no_relation"}
+    assert set(Extractor.load(study / "checkpoints/model").relations) == labels
     examples = study / "examples"
     run("lgrp", "learn", "a model", examples / "companies.csv", "--encoder", encoder, "--epochs=1")
     assert len(run("lgrp", "predict", "a model", examples / "news.jsonl").splitlines()) == 5

@@ -4,17 +4,15 @@ import json
 import os
 import signal
 import subprocess
-from dataclasses import replace
 from itertools import takewhile
 
 import pytest
 import torch
 import yaml
-from helpers import DEMO, QUICK, ROOT, quick_settings
+from helpers import DEMO, QUICK, ROOT, accuracy, quick_settings
 from project import Project
 
 from lgrp import Extractor
-from lgrp.files import write_lines
 from lgrp.methods.base import PHASES
 from stages.common import load_settings
 
@@ -38,11 +36,6 @@ def project(tmp_path_factory, tiny_source):
     project.first_reads = before | project.ran
     project.commit()
     return project
-
-
-def go_back(project):
-    project.run("git", "checkout", "HEAD", "--", "params.yaml", "dvc.lock")
-    project.run("dvc", "checkout")
 
 
 def test_the_first_run_writes_every_result(project):
@@ -147,7 +140,8 @@ def test_changed_source_reruns_what_reads_it(project):
 
     assert rerun_by("lgrp/cli.py") == set()
     assert rerun_by("lgrp/model/losses.py") == {"source", "prepare_encoder", "train@t1"}
-    go_back(project)
+    project.run("git", "checkout", "HEAD", "--", "dvc.lock")
+    project.run("dvc", "checkout")
 
 
 def test_no_stage_can_read_a_setting_that_it_does_not_declare(monkeypatch):
@@ -193,24 +187,18 @@ def test_memory_size_keeps_the_split_and_the_first_training(project):
     assert len(project.runs()) == before
 
 
-def test_an_evaluation_setting_retrains_nothing(project):
-    project.run("dvc", "exp", "run", "-S", "evaluate.split=validation")
+def test_an_evaluation_setting_retrains_nothing_even_in_a_copy(project):
+    """A copy shares the workspace's cache and its store. test_sweep.py has the queue."""
+    before = project.json("metrics/run.json")
+    project.run("dvc", "exp", "run", "--temp", "-Sevaluate.split=validation", "-Strack.record=true")
     assert set(project.ran) == {"evaluate@t1", "evaluate@t2", "analyse", "report", "track"}
-    assert project.json("metrics/run.json")["split"] == "validation"
-    first = (project.folder / "metrics/tasks/t1/predictions.jsonl").read_text().splitlines()[0]
-    assert json.loads(first)["id"] == DEMO.validation[0].id
-    go_back(project)
-
-
-def test_an_experiment_in_a_copy_shares_the_cache_and_the_store(project):
-    """test_sweep.py has the queue."""
-    before, alpha = project.json("metrics/run.json"), 3.0
-    project.run("dvc", "exp", "run", "--temp", f"-Sdistill.alpha={alpha}", "-Strack.record=true")
-    assert set(project.ran) == {"distill@t1", "distill@t2", "evaluate@t2"} | LAST
-    [run] = [run for run in project.runs() if run.data.params["distill.alpha"] == str(alpha)]
+    [run] = [run for run in project.runs() if run.data.params["evaluate.split"] == "validation"]
     [file] = (project.folder / "metrics/runs").iterdir()
     assert file.stem == run.info.run_name
-    assert json.loads(file.read_text())["params"]["distill"]["alpha"] == alpha
+    record = json.loads(file.read_text())
+    method = Extractor.load(project.folder / "checkpoints/model", "cpu").contents.method
+    assert record["split"] == "validation"
+    assert record["summary"]["final_accuracy"] == round(accuracy(method, DEMO.validation), 2)
     file.unlink()
     assert project.json("metrics/run.json") == before
 
@@ -228,16 +216,3 @@ def test_a_bad_setting_stops_the_first_stage_that_runs(project, change, message)
     assert message in output
     assert "Traceback" not in output
     assert len(project.ran) == 1
-
-
-def test_a_user_s_files_run_through_the_pipeline(project, tmp_path):
-    labels = {"../x $a_b^$", "=1+1 [red]"}  # which stay text in plots, tables and MLflow
-    names = [*sorted(labels), "NA"]
-    rows = [replace(row, relation=names[n // 30]) for n, row in enumerate(DEMO.train[:90])]
-    write_lines(tmp_path / "pairs.jsonl", (row.as_line() for row in rows))
-    project.run(
-        "dvc", "exp", "run", "-Sdataset=custom", f"-Sdata_dir={tmp_path}", "-Stasks=${schedules.k1}"
-    )
-    assert project.json("metrics/run.json")["relations"].keys() == labels | {"no_relation"}
-    assert set(Extractor.load(project.folder / "checkpoints/model").relations) == labels
-    go_back(project)

@@ -1,9 +1,12 @@
 """On PYTHONPATH, this notes the files that each stage reads, its slow imports and hosts."""
 
 import atexit
+import gc
 import json
 import os
 import sys
+
+gc.set_threshold(100_000)  # the tests start hundreds of processes, which mostly import
 
 if len(sys.orig_argv) > 2 and sys.orig_argv[2].startswith("stages."):
     opened, hosts = set(), set()
