@@ -75,7 +75,8 @@ def _add_preset(page: Page, plan: Plan) -> None:
         page.table(f"{name}-ablations", "Ablations (Table 2)", tables.ablations(plan))
     if any(map(plan.record, plan.parts().values())):
         heading = "The parts of lgrp-plus, on order 0's validation split"
-        page.table(f"{name}-parts", heading, tables.parts(plan), "Each row is one run.")
+        note = "Each row is one run, so [half a point means little](measurements.md#fewrel)."
+        page.table(f"{name}-parts", heading, tables.parts(plan), note)
     memory = preset.memory
     if any(all(plan.of_memory(method, n) for n in memory.sizes) for method in memory.methods):
         heading = "Accuracy after the last task, by memory size (Figure 3)"

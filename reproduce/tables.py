@@ -77,13 +77,16 @@ def ablations(plan: Plan) -> Table:
 
 def parts(plan: Plan) -> Table:
     records = {name: plan.record(run) for name, run in plan.parts().items()}
-    whole, rows = records["lgrp-plus"], []
+    whole = records["lgrp-plus"]
+    rows: list[list[Any]] = []
     for name, record in records.items():
-        change = f"{curve(record)[-1] - curve(whole)[-1]:+.1f}" if record and whole else None
-        rows.append(
-            [name, curve(record)[-1] if record else "not run", None if record is whole else change]
-        )
-    return Table(["Run", "Accuracy", "Change"], rows)
+        if not record:
+            rows.append([name, "not run", None, None])
+            continue
+        own = curve(record)
+        change = f"{own[-1] - curve(whole)[-1]:+.1f}" if whole and record is not whole else None
+        rows.append([name, own[-1], change, fmean(own) if len(own) > 1 else None])
+    return Table(["Run", "After the last task", "Change", "Mean over the tasks"], rows)
 
 
 def without_rows_tuned_on(plan: Plan) -> str:
