@@ -78,6 +78,7 @@ def test_a_wheel_runs_a_user_s_files_and_teaches_a_model(run, tmp_path, tiny_sou
     write_lines(tmp_path / "own/pairs.jsonl", (row.as_line() for row in rows))
     small += ["dataset=custom", f"data_dir={tmp_path / 'own'}"]
     run("dvc", "exp", "run", *(f"-S{setting}" for setting in small), folder=study)
+    assert json.loads((study / "metrics/summary.json").read_text())["accuracy"].keys() == {"T1"}
     record = json.loads((study / "metrics/run.json").read_text())
     assert record["relations"].keys() == labels | {"no_relation"}
     assert set(Extractor.load(study / "checkpoints/model").relations) == labels
