@@ -19,12 +19,19 @@ NEEDS = """charset-normalizer filelock mlflow pydantic pyyaml safetensors tabula
     tokenizers torch tqdm transformers"""
 
 
+def drop_training_text(extractor: Extractor) -> None:
+    model = extractor.contents
+    if model.method.drop_wording():
+        extractor.calibrate(model.check)
+    model.method.drop_memory()
+    model.check = []
+
+
 def export_model(model: Path, folder: Path) -> None:
     if not is_vacant(folder):
         raise UserError(f"{folder} exists. Export to a new or empty folder.")
     extractor = Extractor.load(model, "cpu")
-    extractor.contents.method.drop_memory()
-    extractor.contents.check = []
+    drop_training_text(extractor)
     # Without a local suffix such as +cpu, which an index wouldn't find.
     pins = [f"{n}=={version(n).partition('+')[0]}" for n in NEEDS.split()]
     with TemporaryDirectory() as scratch, staged(folder.resolve()) as draft:

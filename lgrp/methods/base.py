@@ -117,6 +117,10 @@ class Method(nn.Module, ABC):
         """Keep nothing of any sentence. The method still scores, but can't learn."""
         self._keep_rows([False] * len(self.memory))
 
+    def drop_wording(self) -> bool:
+        """Drop what else could give away the sentences' words. True if the scores change."""
+        return False
+
     def _keep_rows(self, keep: list[bool]) -> None:
         self._filter(self.PER_SENTENCE, keep)
         self.memory = list(compress(self.memory, keep))

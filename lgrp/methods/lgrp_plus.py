@@ -60,6 +60,18 @@ class LgrpPlus(Method):
             after[: len(task.instances)],
             self.labels_of(task.instances),
         )
+        self._whiten()
+
+    def drop_wording(self) -> bool:
+        """Keep the markers' statistics alone: the mentions' are sums of the names' embeddings."""
+        width = MARKERS * self.encoder.width
+        if len(self.covariance) == width:
+            return False
+        self.means, self.covariance = self.means[:, :width], self.covariance[:width, :width]
+        self._whiten()
+        return True
+
+    def _whiten(self) -> None:
         # As if there were one more relation at zero, so that a single one has a direction too.
         self.centre = self.means.sum(0) / (len(self.means) + 1)
         self.whitener = statistics.whitener(self.covariance)
