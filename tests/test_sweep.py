@@ -1,6 +1,8 @@
 """One small grid through DVC's queue, and through a Ray cluster with an MLflow server."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 import time
@@ -14,6 +16,9 @@ from helpers import ROOT, free_port, serving
 from project import Project
 
 from lgrp import Extractor
+from lgrp.sweep.grid import Experiment
+from lgrp.sweep.local import run_locally
+from lgrp.sweep.project import git
 
 GRID = "- {memory_size: 3, order: [0, 1]}\n"
 FAILING = "- {method: no-such-method}\n"
@@ -98,6 +103,30 @@ def test_a_second_sweep_skips_what_is_finished(local):
     (local.folder / "grid.yaml").write_text(GRID)
     assert "2 experiments, of which 2 are finished" in local.run("lgrp", "sweep", "grid.yaml")
     assert local.ran == {}
+
+
+def test_ctrl_c_stops_the_stage_that_is_running(tmp_path, monkeypatch):
+    def press_ctrl_c_once_it_runs(_):
+        if found := [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == endless]:
+            running.extend(found)
+            raise KeyboardInterrupt
+
+    endless, running = ["sleep", f"60.{os.getpid()}"], []
+    monkeypatch.chdir(tmp_path)
+    Path("dvc.yaml").write_text(f"stages: {{wait: {{cmd: {' '.join(endless)}}}}}")
+    Path("params.yaml").write_text("seed: 0")
+    Path(".dvc").mkdir()
+    for name in (".dvc/config", ".dvc/.gitignore"):
+        shutil.copy(ROOT / name, name)
+    git("init")
+    git("config", "user.name", "test")
+    git("config", "user.email", "test@example.com")
+    git("add", "--all")
+    git("commit", "--message", "test")
+    experiment = Experiment({}, ["seed=1"], {}, "key")
+    with pytest.raises(KeyboardInterrupt):
+        list(run_locally([experiment], press_ctrl_c_once_it_runs, threads=1, jobs=1))
+    assert psutil.wait_procs(running, timeout=10)[1] == []
 
 
 @contextmanager

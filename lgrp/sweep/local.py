@@ -57,7 +57,8 @@ def run_locally(
             except KeyboardInterrupt:
                 ours = [run.entry for run in runs]
                 queue.remove([e.stash_rev for e in queue.iter_queued() if e in ours])
-                queue.kill([e.stash_rev for e in queue.iter_active() if e in ours], force=True)
+                for entry in [e for e in queue.iter_active() if e in ours]:
+                    _kill(queue, entry)
                 raise
     except DvcException as error:
         raise UserError(f"DVC: {error}") from error
@@ -66,7 +67,7 @@ def run_locally(
 def _entry(repo: Repo, experiment: Experiment) -> Any:
     """Its entry in the queue. Workers outlive a killed sweep, so it may be there already."""
     queue = repo.experiments.celery_queue
-    for entry in [*queue.iter_queued(), *(e for e in queue.iter_active() if _is_alive(queue, e))]:
+    for entry in [*queue.iter_queued(), *(e for e in queue.iter_active() if _process(queue, e))]:
         if experiment.key in (entry.name or ""):
             return entry
     name = experiment_name(experiment)
@@ -80,7 +81,7 @@ def _follow(
     started = float("-inf")
     while waiting:
         now, queued, active = time.monotonic(), [*queue.iter_queued()], [*queue.iter_active()]
-        alive = [entry for entry in active if _is_alive(queue, entry)]
+        alive = [entry for entry in active if _process(queue, entry)]
         if queued and len(alive) < jobs and now - started > RESTART_SECONDS:
             _start_workers(threads, jobs)
             started = now
@@ -109,18 +110,30 @@ def _start_workers(threads: int, jobs: int) -> None:
         raise UserError("DVC's workers did not start. Run `dvc queue start` to see why.")
 
 
+def _kill(queue: Any, entry: Any) -> None:
+    """DVC kills only its own process, and would leave the stage to run for minutes."""
+    process = _process(queue, entry)
+    stage = process.children(recursive=True) if process else []
+    queue.kill([entry.stash_rev], force=True)
+    for child in stage:
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
+
+
 def _succeeded(queue: Any, entry: Any) -> bool:
     with suppress(FileNotFoundError):  # it was removed, or could not be set up
         return bool(queue.get_result(entry))
     return False
 
 
-def _is_alive(queue: Any, entry: Any) -> bool:
+def _process(queue: Any, entry: Any) -> psutil.Process | None:
+    """The one that runs the experiment, while it lives."""
     # DVC rewrites the process's file in place, so it may be read half-written.
     with suppress(KeyError, ValueError, psutil.Error):
         process = psutil.Process(queue.proc[entry.stash_rev].pid)
-        return any(entry.stash_rev in argument for argument in process.cmdline())
-    return False
+        if any(entry.stash_rev in argument for argument in process.cmdline()):
+            return process
+    return None
 
 
 def _is_abandoned(queue: Any, entry: Any) -> bool:
