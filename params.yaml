@@ -64,6 +64,7 @@ distill:
 plus: # for lgrp-plus
   mentions: true
   carry: true
+  drift_bonus: 0.05
   feature_weight: 1.0
 
 evaluate:

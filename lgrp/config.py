@@ -108,6 +108,7 @@ class Distill(Section):
 class Plus(Section):
     mentions: bool = True
     carry: bool = True
+    drift_bonus: Weight = 0.05
     feature_weight: Weight = 1.0
 
 

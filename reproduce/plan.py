@@ -27,10 +27,11 @@ PARTS: dict[str, Choices] = {
     "lgrp-plus": PLUS,
     "without the mentions' tokens": PLUS | {"plus.mentions": False},
     "without carrying the statistics": PLUS | {"plus.carry": False},
-    "without memory in the batches": PLUS | {"train.memory_share": 0.0},
-    "without pseudo-instances": PLUS | {"train.pseudo_share": 0.0},
+    "without the drift bonus": PLUS | {"plus.drift_bonus": 0.0},
     "without reversed pairs": PLUS | {"train.reversed_share": 0.0},
     "without distillation": PLUS | {"plus.feature_weight": 0.0},
+    "with memory in the batches": PLUS | {"train.memory_share": 0.25, "train.pseudo_share": 0.0},
+    "with memory and pseudo-instances": PLUS | {"train.memory_share": 0.25},
     "lgrp": {"method": "lgrp"},
     "the ceiling: lgrp-plus on all relations at once": PLUS | {"tasks": 1},
 }

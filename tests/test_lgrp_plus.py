@@ -10,6 +10,7 @@ from lgrp.config import Train
 from lgrp.data.instance import Instance, Span
 from lgrp.data.mix import Mix, Shares
 from lgrp.data.pseudo import pseudo_instance, with_mentions
+from lgrp.methods.base import Method
 from lgrp.model import statistics
 from lgrp.model.encoder import Encoder
 from lgrp.model.pretrained import fetch_pretrained
@@ -81,17 +82,48 @@ def test_carried_means_lie_nearer_to_the_true_ones(tiny, intact):
 
 
 @pytest.mark.parametrize(
-    "without",
+    "switch",
     [
         {"plus": {"mentions": False}},
         {"plus": {"feature_weight": 0}},
-        *({"train": {f"{name}_share": 0}} for name in ("memory", "pseudo", "reversed")),
+        {"train": {"reversed_share": 0}},
+        {"train": {"memory_share": 0.25}},
     ],
     ids=str,
 )
-def test_each_switch_changes_the_result(tiny, intact, without):
-    change = intact.scores(DEMO.validation) - plus(tiny, **without).scores(DEMO.validation)
+def test_each_switch_changes_the_result(tiny, intact, switch):
+    change = intact.scores(DEMO.validation) - plus(tiny, **switch).scores(DEMO.validation)
     assert change.abs().max() > 1e-3
+
+
+def test_pseudo_instances_come_with_memory_in_the_batches(tiny):
+    on, off = (plus(tiny, train={"memory_share": 0.25, "pseudo_share": n}) for n in (None, 0))
+    assert (on.scores(DEMO.validation) - off.scores(DEMO.validation)).abs().max() > 1e-3
+
+
+def test_the_bonus_follows_how_far_each_mean_has_turned(tiny):
+    most, expected, means = 0.3, torch.zeros(9), None
+    for count in (1, 2, 3):
+        method = plus(tiny, TASKS[:count], plus={"drift_bonus": most})
+        for n, old in enumerate(means if count > 1 else ()):
+            a, b = ((mean - method.centre) @ method.whitener for mean in (old, method.means[n]))
+            expected[n] = most - (most - expected[n]) * max(0, a @ b / a.norm() / b.norm())
+        means = method.means
+    assert expected[:6].min() > 1e-3
+    without = plus(tiny, TASKS[:3], plus={"drift_bonus": 0})
+    gains = method.scores(DEMO.validation) - without.scores(DEMO.validation)
+    torch.testing.assert_close(gains, expected.expand_as(gains), atol=1e-4, rtol=0)
+
+
+def test_fresh_sentences_dilute_a_relation_s_bonus(tiny):
+    again = replace(TASKS[0], number=3)
+    method = plus(tiny, [*TASKS[:2], again], plus={"drift_bonus": 1}, train={"learning_rate": 0.03})
+    assert 0 < method.bonuses[:3].max() <= 0.5 < method.bonuses[3:].max()
+
+
+def test_the_memory_is_what_a_new_reading_would_choose(tiny, intact, monkeypatch):
+    monkeypatch.setattr(type(intact), "on_select_memory", Method.on_select_memory)
+    assert plus(tiny).memory == intact.memory
 
 
 def test_nothing_but_the_memory_is_kept_per_sentence(tiny, intact):

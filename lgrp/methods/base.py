@@ -23,6 +23,7 @@ from lgrp.model.recipes import Schedule, recipe_for
 PHASES = ("train", "select_memory", "build_prototypes", "replay", "distill")
 
 Log = dict[str, Any]  # what a phase has to say of itself, as JSON
+Features = Callable[[Sequence[Instance]], Tensor]
 
 
 def _seed(seed: int, task: int, phase: str) -> None:
@@ -158,7 +159,16 @@ class Method(nn.Module, ABC):
         """Learn the task's relations, which are already in `relations`."""
 
     def on_select_memory(self, task: Task, settings: Settings) -> None:
+        self.store_typical(task, settings, self.features)
+
+    def store_typical(self, task: Task, settings: Settings, features: Features) -> None:
         """Keep each relation's most typical sentences, by k-means on h."""
+
+        def typical(rows: list[Instance], count: int) -> list[Instance]:
+            if not 0 < count < len(rows):  # there is no choice, so nothing to read
+                return rows[:count]
+            return [rows[k] for k in typical_rows(features(rows), count, restarts)]
+
         size, restarts = settings.memory_size, settings.select_memory.restarts
         stored = {(row.pair, row.relation) for row in self.memory}
         distinct = {(row.pair, row.relation): row for row in task.instances}
@@ -169,9 +179,9 @@ class Method(nn.Module, ABC):
             # A known relation keeps half its places for its old sentences, or more if they're free.
             kept = min(len(old), max(size // 2, size - len(rows), 1))
             if kept < len(old):
-                dropped = set(old) - set(self._typical(old, kept, restarts))
+                dropped = set(old) - set(typical(old, kept))
                 self._keep_rows([row not in dropped for row in self.memory])
-            self.memory += self._typical(rows, size - kept, restarts)
+            self.memory += typical(rows, size - kept)
         self.log["stored_sentences"] = len(self.memory)
 
     def reselect_memory(self, task: Task, settings: Settings) -> None:
@@ -179,11 +189,6 @@ class Method(nn.Module, ABC):
         own = set(task.instances)
         self._keep_rows([row not in own for row in self.memory])
         self.on_select_memory(task, settings)
-
-    def _typical(self, rows: list[Instance], count: int, restarts: int) -> list[Instance]:
-        if not 0 < count < len(rows):  # there is no choice, so nothing to read
-            return rows[:count]
-        return [rows[k] for k in typical_rows(self.features(rows), count, restarts)]
 
     def on_build_prototypes(self, task: Task, settings: Settings) -> None:
         """Summarise each relation for scoring."""

@@ -17,13 +17,13 @@ from lgrp.model.fit import Losses
 from lgrp.model.losses import contrastive_loss, cosines
 from lgrp.model.prototypes import class_means
 
-SHARES = Shares(memory=0.25, reversed=0.15, pseudo=0.3)
+SHARES = Shares(memory=0, reversed=0.15, pseudo=0.3)
 TEMPERATURE = 1 / 12
 MARKERS, WITH_MENTIONS = 2, 6  # vectors in z
 
 
 class LgrpPlus(Method):
-    PER_RELATION = ("means", "counts")
+    PER_RELATION = ("means", "counts", "bonuses")
     FLOOR, UNIT = 0.22, 0.04  # whitened cosines are small
 
     def __init__(self, encoder: Encoder) -> None:
@@ -35,12 +35,15 @@ class LgrpPlus(Method):
         self.covariance: Tensor = nn.Buffer(torch.empty(0, 0))
         self.centre: Tensor = nn.Buffer(torch.empty(0))
         self.whitener: Tensor = nn.Buffer(torch.empty(0, 0))
+        self.bonuses: Tensor = nn.Buffer(torch.empty(0))
+        # z of the task and the memory, from `train` until `select_memory` has used it.
+        self.witnessed: Tensor = nn.Buffer(torch.empty(0, 0))
 
     def features(self, instances: Sequence[Instance]) -> Tensor:
-        return (self._read(instances) - self.centre) @ self.whitener
+        return self._whitened(self._read(instances))
 
     def scores_of(self, features: Tensor) -> Tensor:
-        return cosines(features, (self.means - self.centre) @ self.whitener)
+        return cosines(features, self._whitened(self.means)) + self.bonuses
 
     def on_train(self, task: Task, settings: Settings) -> None:
         if not len(self.means):
@@ -48,19 +51,31 @@ class LgrpPlus(Method):
             self.means, self.covariance = (self.means.new_zeros(n, width) for n in (0, width))
         witnesses = [*task.instances, *self.memory]  # of how the features drift
         before = self._tune(task, witnesses, settings)
-        after = self._read(witnesses)
-        means, covariance = self.means, self.covariance
-        if len(means) and settings.plus.carry:
-            means, covariance = statistics.carried(means, covariance, before, after)
-        new = len(self.relations) - len(means)
+        after = self.witnessed = self._read(witnesses)
+        old, carried, covariance = self.means, self.means, self.covariance
+        if len(old) and settings.plus.carry:
+            carried, covariance = statistics.carried(old, covariance, before, after)
+        new = len(self.relations) - len(old)
+        counts = functional.pad(self.counts, (0, new))
         self.means, self.covariance, self.counts = statistics.extended(
-            functional.pad(means, (0, 0, 0, new)),
+            functional.pad(carried, (0, 0, 0, new)),
             covariance,
-            functional.pad(self.counts, (0, new)),
+            counts,
             after[: len(task.instances)],
             self.labels_of(task.instances),
         )
         self._whiten()
+        # A carried mean fits its relation less well than a fresh one, and would lose sentences to
+        # it. The further it has turned, the nearer its bonus comes to the setting.
+        turned = 1 - functional.cosine_similarity(self._whitened(old), self._whitened(carried))
+        bonuses = self.bonuses + turned.clamp(max=1) * (settings.plus.drift_bonus - self.bonuses)
+        self.bonuses = functional.pad(bonuses, (0, new)) * counts / self.counts  # fresh rows: none
+
+    def on_select_memory(self, task: Task, settings: Settings) -> None:
+        """As LGRP's, without reading the task once more."""
+        z, self.witnessed = self.witnessed, self.witnessed.new_empty(0, 0)
+        place = {row: n for n, row in enumerate([*task.instances, *self.memory])}
+        self.store_typical(task, settings, lambda rows: self._whitened(z[[place[r] for r in rows]]))
 
     def drop_wording(self) -> bool:
         """Keep the markers' statistics alone: the mentions' are sums of the names' embeddings."""
@@ -76,8 +91,11 @@ class LgrpPlus(Method):
         self.centre = self.means.sum(0) / (len(self.means) + 1)
         self.whitener = statistics.whitener(self.covariance)
 
+    def _whitened(self, z: Tensor) -> Tensor:
+        return (z - self.centre) @ self.whitener
+
     def _tune(self, task: Task, witnesses: list[Instance], settings: Settings) -> Tensor:
-        """Train the encoder on the task and the memory. Returns the witnesses' z from before."""
+        """Train the encoder on the task. Returns the witnesses' z from before."""
         own, encoder = settings.train, self.encoder
         mix = Mix(task, self.relations, self.memory, own, torch.initial_seed(), SHARES)
         schedule = self.recipe.for_train(own, len(mix.rows))
