@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 import torch
 from helpers import CPU, DEMO, learn, make_tiny_encoder, quick_settings
+from sklearn.linear_model import Ridge
 from transformers import AutoModel
 
 from lgrp.config import Train
@@ -49,8 +50,19 @@ def test_statistics_follow_an_affine_drift_that_only_other_rows_show():
     torch.manual_seed(0)
     labels, matrix = torch.arange(300) % 3, torch.eye(4) + 0.3 * torch.randn(4, 4)
     old, witnesses = torch.randn(300, 4) + labels[:, None], torch.randn(500, 4) - 1
-    found = statistics.carried(*pooled(old, labels), witnesses, witnesses @ matrix + 2)
+    found = statistics.carried(*pooled(old, labels), witnesses, witnesses @ matrix + 2, new=0)
     torch.testing.assert_close(found, pooled(old @ matrix + 2, labels), atol=0.1, rtol=0.03)
+
+
+def test_carrying_is_a_ridge_regression_that_weighs_the_memory_more():
+    torch.manual_seed(0)
+    means, before, after = torch.randn(3, 6), torch.randn(40, 6), torch.randn(40, 6)
+    centre, shift = before.mean(0), (after - before).mean(0)
+    ridge = Ridge(0.5 * 40 * float(before.var(0, correction=0).mean()), fit_intercept=False)
+    ridge.fit(before - centre, after - before - shift, sample_weight=[1] * 30 + [20] * 10)
+    expected = means + shift + torch.tensor(ridge.predict(means - centre)).float()
+    found = statistics.carried(means, torch.eye(6), before, after, new=30)[0]
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
 
 
 def test_scores_against_a_plain_recomputation(tiny):

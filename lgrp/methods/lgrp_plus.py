@@ -49,19 +49,19 @@ class LgrpPlus(Method):
         if not len(self.means):
             width = self.encoder.width * (WITH_MENTIONS if settings.plus.mentions else MARKERS)
             self.means, self.covariance = (self.means.new_zeros(n, width) for n in (0, width))
-        witnesses = [*task.instances, *self.memory]  # of how the features drift
+        fresh, witnesses = len(task.instances), [*task.instances, *self.memory]  # of the drift
         before = self._tune(task, witnesses, settings)
         after = self.witnessed = self._read(witnesses)
         old, carried, covariance = self.means, self.means, self.covariance
         if len(old) and settings.plus.carry:
-            carried, covariance = statistics.carried(old, covariance, before, after)
+            carried, covariance = statistics.carried(old, covariance, before, after, fresh)
         new = len(self.relations) - len(old)
         counts = functional.pad(self.counts, (0, new))
         self.means, self.covariance, self.counts = statistics.extended(
             functional.pad(carried, (0, 0, 0, new)),
             covariance,
             counts,
-            after[: len(task.instances)],
+            after[:fresh],
             self.labels_of(task.instances),
         )
         self._whiten()

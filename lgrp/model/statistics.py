@@ -6,25 +6,31 @@ from torch import Tensor
 from lgrp.model.prototypes import class_means
 
 # Both are shares of the mean variance, added to a diagonal.
-RIDGE, SHRINKAGE = 0.02, 0.3
+RIDGE, SHRINKAGE = 0.5, 0.3
+OLD_WEIGHT = 20  # the old classes' few rows say the most about where those classes went
 
 
-def _factor(covariance: Tensor, share: float) -> Tensor:
-    """L, where L Lᵀ is the covariance with that share added."""
+def _factor(covariance: Tensor, added: Tensor) -> Tensor:
+    """L, where L Lᵀ is the covariance with that added to its diagonal."""
     steadied = covariance.clone()
-    steadied.diagonal().add_(share * covariance.diagonal().mean() + 1e-6)
+    steadied.diagonal().add_(added + 1e-6)
     factor: Tensor = torch.linalg.cholesky(steadied)
     return factor
 
 
 def carried(
-    means: Tensor, covariance: Tensor, before: Tensor, after: Tensor
+    means: Tensor, covariance: Tensor, before: Tensor, after: Tensor, new: int
 ) -> tuple[Tensor, Tensor]:
-    """Both, through the affine map that best explains how the rows of `before` became `after`."""
-    centre, change = before.mean(0), after - before
+    """Both, through the affine map that best explains how the rows of `before` became `after`.
+
+    The first `new` rows are the new task's, and the rest are of the old classes.
+    """
+    centre, shift = before.mean(0), (after - before).mean(0)
     rows = before - centre
-    slope = torch.cholesky_solve(rows.T @ change, _factor(rows.T @ rows, RIDGE))
-    means = means + change.mean(0) + (means - centre) @ slope
+    weighted = torch.cat([rows[:new], OLD_WEIGHT * rows[new:]]).T
+    factor = _factor(weighted @ rows, RIDGE * rows.square().sum(0).mean())
+    slope = torch.cholesky_solve(weighted @ (after - before - shift), factor)
+    means = means + shift + (means - centre) @ slope
     slope.diagonal().add_(1)
     return means, slope.T @ covariance @ slope
 
@@ -43,7 +49,6 @@ def extended(
 def whitener(covariance: Tensor) -> Tensor:
     """The matrix after which a class spreads alike in all directions."""
     identity = torch.eye(len(covariance), device=covariance.device)
-    inverse: Tensor = torch.linalg.solve_triangular(
-        _factor(covariance, SHRINKAGE), identity, upper=False
-    )
+    factor = _factor(covariance, SHRINKAGE * covariance.diagonal().mean())
+    inverse: Tensor = torch.linalg.solve_triangular(factor, identity, upper=False)
     return inverse.T.contiguous()
