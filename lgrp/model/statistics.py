@@ -25,11 +25,11 @@ def carried(
 
     The first `new` rows are the new task's, and the rest are of the old classes.
     """
-    centre, shift = before.mean(0), (after - before).mean(0)
-    rows = before - centre
+    centre, change = before.mean(0), after - before
+    rows, shift = before - centre, change.mean(0)
     weighted = torch.cat([rows[:new], OLD_WEIGHT * rows[new:]]).T
     factor = _factor(weighted @ rows, RIDGE * rows.square().sum(0).mean())
-    slope = torch.cholesky_solve(weighted @ (after - before - shift), factor)
+    slope = torch.cholesky_solve(weighted @ (change - shift), factor)
     means = means + shift + (means - centre) @ slope
     slope.diagonal().add_(1)
     return means, slope.T @ covariance @ slope
