@@ -66,7 +66,7 @@ def main(record: Path | None = None) -> None:
     print(*(f"{name}: {rounded(values)}" for name, values in results.items()), sep="\n")
     if record:
         about = {"run": run["name"], "split": "validation", "hardware": run["hardware"]}
-        write_json(record, about | rounded(results))
+        write_json(record, about | results)
 
 
 if __name__ == "__main__":

@@ -46,4 +46,4 @@ def publish(model: Extractor, data: str, results: dict[str, Any], record: Path |
             "commit": commit(),
             "settings": model.contents.settings.model_dump(include=STORED_SETTINGS),
         }
-        write_json(record, rounded(results) | about)
+        write_json(record, results | about)

@@ -41,7 +41,7 @@ def main(record: Path | None = None) -> None:
     }
     print(rounded(results))
     if record:
-        write_json(record, rounded(results))
+        write_json(record, results)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ def main() -> None:
     if settings.evaluate.split == "test":
         tuned_on = set(read_json(TASKS / "test_rows_tuned_on.json"))
         hits = [p["gold"] == p["predicted"] for n, p in enumerate(predictions) if n not in tuned_on]
-        found["accuracy_without_rows_tuned_on"] = rounded(100 * fmean(hits)) if hits else None
+        found["accuracy_without_rows_tuned_on"] = 100 * fmean(hits) if hits else None
     weights = attention(method, settings)
     found["attention"] = rounded({r: [w for w, _ in rows] for r, rows in weights.items()}, 3)
     with staged(ANALYSIS) as draft:

@@ -3,6 +3,7 @@ import subprocess
 from lgrp.evaluation import tables
 from lgrp.evaluation.plots import save_plots
 from lgrp.evaluation.record import RECORD, SOURCE, make_record, public_params, source_digest
+from lgrp.evaluation.summary import rounded
 from lgrp.files import read_json, staged, write_json
 from stages.common import ANALYSIS, LOGS, PLOTS, SCORES, SUMMARY, TABLES, TASKS, load_settings, run
 
@@ -23,7 +24,7 @@ def main() -> None:
         commit=commit(),
         code=source_digest(),
     )
-    write_json(SUMMARY, record["summary"])
+    write_json(SUMMARY, rounded(record["summary"]))
     write_json(RECORD, record)
     curve = enumerate(record["summary"]["accuracy"].values(), 1)
     with staged(PLOTS) as draft:

@@ -13,6 +13,7 @@ from helpers import DEMO, QUICK, ROOT, accuracy, quick_settings
 from project import Project
 
 from lgrp import Extractor
+from lgrp.evaluation.summary import rounded
 from lgrp.methods.base import PHASES
 from stages.common import load_settings
 
@@ -48,7 +49,8 @@ def test_the_first_run_writes_every_result(project):
     assert [p["id"] for p in predictions] == [row.id for row in DEMO.test]
     hits = sum(p["predicted"] == p["gold"] for p in predictions)
     assert summary["final_accuracy"] == summary["accuracy"]["T2"] == round(100 * hits / 120, 2)
-    assert record["summary"] == summary
+    assert record["summary"]["final_accuracy"] == 100 * hits / 120
+    assert rounded(record["summary"]) == summary
     assert [len(row) for row in record["matrix"]] == [1, 2]
     assert record["commit"] == project.run("git", "rev-list", "--max-parents=0", "HEAD").strip()
     assert record["params"]["encoder"] == "tiny"  # and not the folder that it lies in
@@ -103,10 +105,8 @@ def test_the_analysis_is_that_of_the_last_model(project):
     nearest = [sorted(torch.cosine_similarity(mean[None], means).tolist())[-2] for mean in means]
     assert list(found["similarity"].values()) == pytest.approx(nearest, abs=1e-3)
     # Order 0's test rows are none of its validation rows.
-    assert (
-        found["accuracy_without_rows_tuned_on"]
-        == project.json("metrics/summary.json")["final_accuracy"]
-    )
+    final = project.json("metrics/run.json")["summary"]["final_accuracy"]
+    assert found["accuracy_without_rows_tuned_on"] == pytest.approx(final)
     assert list(found["labels"]["epochs"]) == ["0", "1", "2"]
     assert [sum(own) for own in found["attention"].values()] == pytest.approx([1] * 12, abs=0.01)
     listed = (project.folder / "metrics/analysis/attention.txt").read_text()
@@ -164,7 +164,7 @@ def test_memory_size_keeps_the_split_and_the_first_training(project):
     assert run.info.run_name.startswith("lgrp-demo-tiny-order0-tasks=2-memory_size=5")
     assert run.data.params["distill.alpha"] == "2.0"
     history = client.get_metric_history(run.info.run_id, "accuracy")
-    assert {f"T{point.step}": point.value for point in history} == summary["accuracy"]
+    assert rounded({f"T{point.step}": point.value for point in history}) == summary["accuracy"]
     # Task 1's training came from the cache, and is there all the same.
     for key, steps in (("loss/train/classifier", [1, 2, 3, 4]), ("seconds/train", [1, 2])):
         assert sorted(p.step for p in client.get_metric_history(run.info.run_id, key)) == steps
@@ -198,7 +198,7 @@ def test_an_evaluation_setting_retrains_nothing_even_in_a_copy(project):
     record = json.loads(file.read_text())
     method = Extractor.load(project.folder / "checkpoints/model", "cpu").contents.method
     assert record["split"] == "validation"
-    assert record["summary"]["final_accuracy"] == round(accuracy(method, DEMO.validation), 2)
+    assert record["summary"]["final_accuracy"] == pytest.approx(accuracy(method, DEMO.validation))
     file.unlink()
     assert project.json("metrics/run.json") == before
 

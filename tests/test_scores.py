@@ -3,9 +3,10 @@ import pytest
 
 from lgrp.config import parse_settings
 from lgrp.data.instance import Instance, Span
-from lgrp.evaluation.record import run_name
+from lgrp.evaluation.record import make_record, run_name
 from lgrp.evaluation.scores import predict, score
 from lgrp.evaluation.summary import summarise
+from lgrp.evaluation.tables import by_task
 
 
 def test_scores_by_hand_and_a_tie_is_no_hit():
@@ -33,6 +34,21 @@ def test_forgetting_and_backward_transfer_by_hand():
         "macro_f1": 1,
     }
     assert summarise(after[:1])["forgetting"] == 0
+
+
+def test_a_table_rounds_a_score_once():
+    value = 100 * 6139 / 6720  # 91.354, and 91.35 would print as 91.3
+    scores = {"accuracy": value, "macro_f1": value, "task_accuracy": [value]}
+    record = make_record(
+        params=parse_settings({}).model_dump(),
+        plan={"tasks": [], "published_tasks": 4, "sentences": {}},
+        after_tasks=[scores],
+        stages={"split": {"seconds": 1, "peak_memory_gb": 1, "data": ""}},
+        analysis={},
+        commit=None,
+        code="",
+    )
+    assert "| T1 | 91.4 | 91.4 |" in by_task(record).markdown()
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lgrp.config import Settings, public_name
-from lgrp.evaluation.summary import rounded, summarise
+from lgrp.evaluation.summary import summarise
 from lgrp.files import digest
 
 Record = dict[str, Any]
@@ -40,7 +40,8 @@ def make_record(
     return {
         "name": run_name(params, plan["published_tasks"]),
         "params": params,
-        "summary": rounded(summarise(after_tasks)),
+        # Not rounded: a table would round again, and 91.354 would come out as 91.3.
+        "summary": summarise(after_tasks),
         "split": params["evaluate"]["split"],
         "seconds": round(sum(log["seconds"] for log in stages.values())),
         "peak_memory_gb": max(log["peak_memory_gb"] for log in stages.values()),
@@ -49,9 +50,9 @@ def make_record(
         "code": code,
         "data": stages["split"].pop("data"),
         "sentences": plan["sentences"],
-        "matrix": rounded([scores["task_accuracy"] for scores in after_tasks]),
-        "macro_f1": rounded([scores["macro_f1"] for scores in after_tasks]),
-        "relations": rounded(relations),
+        "matrix": [scores["task_accuracy"] for scores in after_tasks],
+        "macro_f1": [scores["macro_f1"] for scores in after_tasks],
+        "relations": relations,
         "analysis": analysis,
         "stages": {
             name: {key: value for key, value in log.items() if key != "hardware"}
