@@ -142,6 +142,7 @@ def two_nodes(project, folder):
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # which means loopback only
             "RAY_AUTH_MODE": "token",
+            "RAY_worker_niceness": "0",  # at Ray's low priority, the other tests starve them
         }
         command = [sys.executable, ROOT / "tests/two_nodes.py"]
         with subprocess.Popen(command, cwd=folder, env=project.environment, stdin=subprocess.PIPE):
