@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -17,7 +18,7 @@ from project import Project
 
 from lgrp import Extractor
 from lgrp.sweep.grid import Experiment
-from lgrp.sweep.local import run_locally
+from lgrp.sweep.local import _follow, _Run, run_locally
 from lgrp.sweep.project import git
 
 GRID = "- {memory_size: 3, order: [0, 1]}\n"
@@ -127,6 +128,32 @@ def test_ctrl_c_stops_the_stage_that_is_running(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         list(run_locally([experiment], press_ctrl_c_once_it_runs, threads=1, jobs=1))
     assert psutil.wait_procs(running, timeout=10)[1] == []
+
+
+@pytest.mark.parametrize(("listing", "pause"), [(0.001, 1), (0.5, 25)])
+def test_a_queue_that_is_slow_to_list_is_listed_less_often(monkeypatch, listing, pause):
+    def iter_active():
+        work.append(listing)
+        return [entry] if len(pauses) == 1 else []  # once, before its process has started
+
+    work, pauses, entry = [], [], SimpleNamespace(stash_rev="rev")
+    clock = SimpleNamespace(
+        thread_time=lambda: sum(work), monotonic=lambda: sum(work + pauses), sleep=pauses.append
+    )
+    queue = SimpleNamespace(
+        iter_queued=lambda: [] if pauses else [entry],
+        iter_active=iter_active,
+        get_result=lambda _: True,
+        worker_status=dict,  # too busy to answer
+        kill=lambda *_, **__: pytest.fail("The pause was counted as time without a process."),
+        proc={},
+        wdir="",
+    )
+    monkeypatch.setattr("lgrp.sweep.local.time", clock)
+    monkeypatch.setattr("lgrp.sweep.local._start_workers", lambda *_: None)
+    experiment = Experiment({}, [], {}, "key")
+    assert len(list(_follow(queue, [_Run(experiment, entry)], print, threads=1, jobs=1))) == 1
+    assert pauses == pytest.approx([pause, pause])
 
 
 @contextmanager

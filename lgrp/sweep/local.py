@@ -6,7 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,8 @@ from lgrp.sweep.outcome import Outcome, experiment_name
 from lgrp.sweep.project import environment
 
 BYTES_PER_JOB = 4e9  # what BERT-base needs
-POLL_SECONDS = 1
+POLL_SECONDS = 1  # at least
+POLL_SHARE = 0.02  # of one core, at most
 RESTART_SECONDS = 20  # how often workers that have died are replaced
 GRACE_SECONDS = 10  # a worker may set an experiment up, or collect it, for this long
 
@@ -30,7 +31,7 @@ GRACE_SECONDS = 10  # a worker may set an experiment up, or collect it, for this
 class _Run:
     experiment: Experiment
     entry: Any  # in DVC's queue
-    last_seen: float = field(default_factory=time.monotonic)  # queued, or with a live process
+    missing_since: float | None = None  # active, but without a live process
 
 
 def _jobs_that_fit(threads: int) -> int:
@@ -80,7 +81,10 @@ def _follow(
 ) -> Iterator[Outcome]:
     started = float("-inf")
     while waiting:
+        # DVC rereads every message that its workers ever sent, so listing gets dearer by the hour.
+        busy = time.thread_time()
         now, queued, active = time.monotonic(), [*queue.iter_queued()], [*queue.iter_active()]
+        pause = max(POLL_SECONDS, (time.thread_time() - busy) / POLL_SHARE)
         alive = [entry for entry in active if _process(queue, entry)]
         if queued and len(alive) < jobs and now - started > RESTART_SECONDS:
             _start_workers(threads, jobs)
@@ -88,18 +92,21 @@ def _follow(
         for run in list(waiting):
             entry = run.entry
             if entry in queued + alive:
-                run.last_seen = now
+                run.missing_since = None
             elif entry not in active:
                 waiting.remove(run)
                 yield Outcome(run.experiment, _succeeded(queue, entry), _log(queue, entry))
-            elif now - run.last_seen > GRACE_SECONDS and _is_abandoned(queue, entry):
+            elif run.missing_since is None:
+                run.missing_since = now
+            elif now - run.missing_since > GRACE_SECONDS and _is_abandoned(queue, entry):
                 with suppress(DvcException):  # or DVC would call it running for ever
                     queue.kill([entry.stash_rev], force=True)
                 waiting.remove(run)
                 yield Outcome(run.experiment, False, f"{_log(queue, entry)}\nIts worker died.")
         stages = (re.findall(r"Running stage '(.*)'", _log(queue, entry)) for entry in alive)
         show(", ".join(own[-1] for own in stages if own))
-        time.sleep(POLL_SECONDS)
+        if waiting:
+            time.sleep(pause)
 
 
 def _start_workers(threads: int, jobs: int) -> None:
