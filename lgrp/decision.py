@@ -57,7 +57,7 @@ class Decision:
         """`features` are those of `check`, which the method has not been trained on."""
         is_relation = torch.tensor([relation.label != NEGATIVE for relation in method.relations])
         boosts = torch.zeros(len(is_relation))
-        decision = cls(_directions(method), is_relation, boosts, method.FLOOR, method.UNIT)
+        decision = cls(_directions(method), is_relation, boosts, *method.floor_and_unit())
         gold, margins = method.labels_of(check).cpu(), decision._margins(features)
         for index, relation in enumerate(method.relations):
             backwards = (margins[gold == index, index] <= 0).float()

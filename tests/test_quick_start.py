@@ -8,9 +8,10 @@ import subprocess
 
 import pytest
 from filelock import FileLock
-from helpers import PATH, ROOT
+from helpers import DEMO, PATH, ROOT
 
 from lgrp import Extractor, read
+from lgrp.export import drop_training_text
 
 SECTION = (ROOT / "README.md").read_text().split("## Teach it your own relations")[1]
 ANSWERS = ["founded by", None, "acquired", "based in", None]
@@ -53,11 +54,21 @@ def test_the_commands_give_the_right_answers(output):
     assert "Old relations:" in output
 
 
-def test_lgrp_plus_gives_them_too(folder):
+def test_lgrp_plus_gives_them_too_and_its_export_is_no_bolder(folder):
     model = Extractor("sentence-transformers/all-MiniLM-L6-v2", "lgrp-plus")
     for file in ("companies.csv", "takeovers.jsonl"):
         model.learn(read(folder / "examples" / file), epochs=10)
-    assert [p.relation for p in model.predict_all(read(folder / "examples/news.jsonl"))] == ANSWERS
+    news = read(folder / "examples/news.jsonl")
+    assert [p.relation for p in model.predict_all(news)] == ANSWERS
+
+    def answered():  # nearly all of these sentences are of relations that it was not taught
+        return sum(p.relation is not None for p in model.predict_all(DEMO.test))
+
+    original = answered()
+    drop_training_text(model)
+    assert not model.contents.decision.calibrated
+    assert [p.relation for p in model.predict_all(news)] == ANSWERS
+    assert answered() < 1.5 * original
 
 
 def test_the_python_lines_give_the_right_answer(folder, output, monkeypatch, capsys):

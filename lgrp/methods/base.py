@@ -118,6 +118,9 @@ class Method(nn.Module, ABC):
         """Keep nothing of any sentence. The method still scores, but can't learn."""
         self._keep_rows([False] * len(self.memory))
 
+    def floor_and_unit(self) -> tuple[float, float]:
+        return self.FLOOR, self.UNIT
+
     def drop_wording(self) -> bool:
         """Drop what else could give away the sentences' words. True if the scores change."""
         return False

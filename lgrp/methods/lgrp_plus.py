@@ -45,6 +45,11 @@ class LgrpPlus(Method):
     def scores_of(self, features: Tensor) -> Tensor:
         return cosines(features, self._whitened(self.means)) + self.bonuses
 
+    def floor_and_unit(self) -> tuple[float, float]:
+        # The markers alone have a third of the directions, so all their cosines are larger.
+        scale = 1.6 if len(self.covariance) == MARKERS * self.encoder.width else 1
+        return scale * self.FLOOR, scale * self.UNIT
+
     def on_train(self, task: Task, settings: Settings) -> None:
         if not len(self.means):
             width = self.encoder.width * (WITH_MENTIONS if settings.plus.mentions else MARKERS)
