@@ -8,10 +8,11 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from lgrp.evaluation import maps, plots
+from lgrp.evaluation.record import Record
 from lgrp.evaluation.tables import Table, most_confused
 from lgrp.files import staged, write_text
 from reproduce import claims, figures, tables
-from reproduce.plan import Plan
+from reproduce.plan import ABLATIONS, Plan
 
 FOLDER = "results"
 INTRODUCTION = """# Results
@@ -72,20 +73,27 @@ def _add_preset(page: Page, plan: Plan) -> None:
     page.figure(f"{name}-methods", "Accuracy after each task", partial(figures.methods, plan))
     page.table(f"{name}-effort", "What each run took", tables.effort(plan))
     if preset.ablations:
-        page.table(f"{name}-ablations", "Ablations (Table 2)", tables.ablations(plan))
-    if any(map(plan.record, plan.parts().values())):
+        note = _provenance([run for each in ABLATIONS for run in plan.of_ablation(each)])
+        page.table(f"{name}-ablations", "Ablations (Table 2)", tables.ablations(plan), note)
+    if runs := list(filter(None, map(plan.record, plan.parts().values()))):
         heading = "The parts of lgrp-plus, on order 0's validation split"
         note = "Each row is one run, so [half a point means little](measurements.md#fewrel)."
-        page.table(f"{name}-parts", heading, tables.parts(plan), note)
+        page.table(f"{name}-parts", heading, tables.parts(plan), f"{note}\n{_provenance(runs)}")
     memory = preset.memory
     if any(all(plan.of_memory(method, n) for n in memory.sizes) for method in memory.methods):
         heading = "Accuracy after the last task, by memory size (Figure 3)"
-        page.table(f"{name}-memory", heading, tables.memory(plan))
+        runs = [run for m in memory.methods for n in memory.sizes for run in plan.of_memory(m, n)]
+        page.table(f"{name}-memory", heading, tables.memory(plan), _provenance(runs))
         page.figure(f"{name}-memory", "Accuracy by memory size", partial(figures.memory, plan))
     if len(memory.methods) > 1:
         page.table(f"{name}-similarity", "Similar relations (Table 3)", tables.similarity(plan))
     if preset.ablations:
         _add_one_run(page, plan)
+
+
+def _provenance(runs: list[Record]) -> str:
+    orders = ", ".join(map(str, sorted(tables.finals(runs))))
+    return f"Orders: {orders}. Hardware: {tables.hardware(runs)}." if runs else ""
 
 
 def _add_one_run(page: Page, plan: Plan) -> None:

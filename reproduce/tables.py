@@ -17,6 +17,10 @@ def finals(records: list[Record]) -> dict[int, float]:
     return {record["params"]["order"]: curve(record)[-1] for record in records}
 
 
+def hardware(records: list[Record]) -> str:
+    return "; ".join(sorted({record["hardware"] for record in records}))
+
+
 def published(plan: Plan, what: str) -> dict[str, Any]:
     found: dict[str, Any] = PUBLISHED.get(plan.preset.settings["dataset"], {}).get(what, {})
     return found if plan.preset.settings["tasks"] == 10 else {}
@@ -49,14 +53,13 @@ def effort(plan: Plan) -> Table:
             steps = [sum(log.get("steps", 0) for log in r["stages"].values()) for r in records]
             minutes = round(fmean(record["seconds"] for record in records) / 60)
             tried = [curve(r)[-1] for r in map(plan.record, plan.candidates(method)) if r]
-            hardware = "; ".join(sorted({record["hardware"] for record in records}))
             rows.append(
                 [
                     method,
                     *tried,
                     round(fmean(filter(None, steps))) if any(steps) else None,
                     minutes,
-                    hardware,
+                    hardware(records),
                 ]
             )
     candidates = [
