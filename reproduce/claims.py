@@ -30,10 +30,10 @@ def verdict(ours: ByOrder, theirs: ByOrder, own_runs: ByOrder) -> list[str | Non
         return [None, None, "not run"]
     gain, varying = fmean(gains), gains if len(gains) > 1 else [*own_runs.values()]
     if len(varying) < 2:
-        return [f"{gain:+.1f}", None, "one run cannot tell"]
+        return [f"{gain:+z.1f}", None, "one run cannot tell"]
     spread = stdev(varying)
     said = "inside the spread" if abs(gain) <= spread else "held" if gain > 0 else "did not hold"
-    return [f"{gain:+.1f}", f"{spread:.1f}", said]
+    return [f"{gain:+z.1f}", f"{spread:.1f}", said]
 
 
 def on_similar(records: list[Record], judges: list[Record]) -> ByOrder:

@@ -87,7 +87,7 @@ def parts(plan: Plan) -> Table:
             rows.append([name, "not run", None, None])
             continue
         own = curve(record)
-        change = f"{own[-1] - curve(whole)[-1]:+.1f}" if whole and record is not whole else None
+        change = f"{own[-1] - curve(whole)[-1]:+z.1f}" if whole and record is not whole else None
         rows.append([name, own[-1], change, fmean(own) if len(own) > 1 else None])
     return Table(["Run", "After the last task", "Change", "Mean over the tasks"], rows)
 

@@ -69,6 +69,7 @@ def test_bins_pool_runs_and_relations():
         ({0: 68, 1: 72, 2: 79}, ["+2.0", "1.0", "held"]),
         ({0: 72, 1: 78, 2: 81}, ["-2.0", "1.0", "did not hold"]),
         ({0: 67, 1: 76, 2: 79}, ["+1.0", "2.0", "inside the spread"]),
+        ({0: 70.04}, ["+0.0", "5.0", "inside the spread"]),
         ({0: 66}, ["+4.0", "5.0", "inside the spread"]),
         ({4: 66}, [None, None, "not run"]),
     ],
