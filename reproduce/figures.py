@@ -3,26 +3,34 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from lgrp.evaluation.record import Record
 from reproduce.plan import Plan
-from reproduce.tables import curve, published
+from reproduce.tables import curve, finals, published
 
 MARKERS = "osD^v<>PX*h"
 
 
+def with_orders(method: str, records: list[Record]) -> str:
+    """Orders differ in difficulty, so curves compare only where theirs are the same."""
+    orders = ", ".join(map(str, finals(records)))
+    return f"{method} (our {'orders' if len(records) > 1 else 'order'} {orders})"
+
+
 def methods(plan: Plan) -> Figure:
-    figure = Figure((11, 4.6), layout="constrained")
+    figure = Figure((13, 4.6), layout="constrained")
     ours, theirs = figure.subplots(1, 2, sharey=True)
     tasks = range(1, plan.preset.settings["tasks"] + 1)
     for n, method in enumerate(plan.preset.methods):
         style, colour = f"{MARKERS[n % len(MARKERS)]}-", f"C{n}"
         if records := plan.of_method(method):
             mean = np.mean([curve(record) for record in records], 0)
-            ours.plot(tasks, mean, style, color=colour, markersize=4, label=method)
+            own = with_orders(method, records)
+            ours.plot(tasks, mean, style, color=colour, markersize=4, label=own)
         if quoted := published(plan, "methods").get(method):
             label = None if records else method
             theirs.plot(tasks, quoted, style, color=colour, markersize=4, label=label)
     ours.set(title=plan.preset.title, ylabel="accuracy over all relations seen (%)")
-    theirs.set(title="Quoted from the paper")
+    theirs.set(title="Quoted from the paper (BERT-base, five orders)")
     for axes in (ours, theirs):
         axes.set(xlabel="after task", xticks=tasks)
         axes.grid(alpha=0.3)
@@ -38,7 +46,8 @@ def memory(plan: Plan) -> Figure:
         for n, method in enumerate(own.methods):
             if records := plan.of_memory(method, size):
                 mean = np.mean([curve(record) for record in records], 0)
-                axes.plot(tasks, mean, f"{MARKERS[n]}-", color=f"C{n}", markersize=4, label=method)
+                label = with_orders(method, records)
+                axes.plot(tasks, mean, f"{MARKERS[n]}-", color=f"C{n}", markersize=4, label=label)
         axes.set(title=f"{size} stored sentences", xlabel="after task", xticks=tasks)
         axes.grid(alpha=0.3)
     panels[0].set(ylabel="accuracy (%)")

@@ -15,7 +15,7 @@ from test_benchmarks import tacred_dir  # noqa: F401
 from lgrp.evaluation import analysis, tables
 from lgrp.evaluation.record import flattened
 from lgrp.files import write_json
-from reproduce import claims
+from reproduce import claims, figures
 from reproduce.page import build
 from reproduce.plan import Plan, Preset, name_of, read_presets
 
@@ -35,6 +35,14 @@ def test_the_readme_s_rows_are_the_page_s():
     rows = re.findall(r"(?:\| \d\d\.\d[^|]*){10}\|", (ROOT / "README.md").read_text())
     assert rows
     assert all(row.replace("**", "") in build(PLANS).text() for row in rows)
+
+
+def test_a_curve_names_the_orders_that_it_averages():
+    runs = {"lgrp": [0], "lgrp-plus": [0, 1]}
+    preset = Preset(title="", settings=read_presets()["bert"].settings, methods=runs)
+    legend = figures.methods(Plan("bert", preset, ROOT / "metrics/runs")).legends[0]
+    labels = [text.get_text() for text in legend.texts]
+    assert labels == ["lgrp (our order 0)", "lgrp-plus (our orders 0, 1)"]
 
 
 def test_similarity_and_the_tightest_group():
