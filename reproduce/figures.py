@@ -5,15 +5,14 @@ from matplotlib.figure import Figure
 
 from lgrp.evaluation.record import Record
 from reproduce.plan import Plan
-from reproduce.tables import curve, finals, published
+from reproduce.tables import curve, listed_orders, published
 
 MARKERS = "osD^v<>PX*h"
 
 
 def with_orders(method: str, records: list[Record]) -> str:
     """Orders differ in difficulty, so curves compare only where theirs are the same."""
-    orders = ", ".join(map(str, finals(records)))
-    return f"{method} (our {'orders' if len(records) > 1 else 'order'} {orders})"
+    return f"{method} (our {'orders' if len(records) > 1 else 'order'} {listed_orders(records)})"
 
 
 def methods(plan: Plan) -> Figure:

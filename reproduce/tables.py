@@ -17,6 +17,10 @@ def finals(records: list[Record]) -> dict[int, float]:
     return {record["params"]["order"]: curve(record)[-1] for record in records}
 
 
+def listed_orders(records: list[Record]) -> str:
+    return ", ".join(map(str, finals(records)))
+
+
 def hardware(records: list[Record]) -> str:
     return "; ".join(sorted({record["hardware"] for record in records}))
 
@@ -34,7 +38,7 @@ def _orders_and_curve(plan: Plan, records: list[Record]) -> list[Any]:
     if not records:
         return ["not run", *[None] * len(_tasks(plan))]
     columns = zip(*map(curve, records), strict=True)
-    return [", ".join(map(str, finals(records))), *map(mean_and_spread, columns)]
+    return [listed_orders(records), *map(mean_and_spread, columns)]
 
 
 def methods(plan: Plan) -> Table:
