@@ -133,9 +133,19 @@ def test_fresh_sentences_dilute_a_relation_s_bonus(tiny):
     assert 0 < method.bonuses[:3].max() <= 0.5 < method.bonuses[3:].max()
 
 
-def test_the_memory_is_what_a_new_reading_would_choose(tiny, intact, monkeypatch):
-    monkeypatch.setattr(type(intact), "on_select_memory", Method.on_select_memory)
-    assert plus(tiny).memory == intact.memory
+def test_the_memory_is_chosen_by_what_a_new_reading_would_give(tiny, monkeypatch):
+    """The chosen rows themselves may differ: in a cluster of two, rounding breaks the tie."""
+
+    def store_typical(method, task, settings, features):
+        rows = [*method.memory, *task.instances]
+        torch.testing.assert_close(features(rows), method.features(rows), atol=1e-3, rtol=0)
+        compared.append(len(rows))
+        original(method, task, settings, features)
+
+    original, compared = Method.store_typical, []
+    monkeypatch.setattr(Method, "store_typical", store_typical)
+    plus(tiny)
+    assert compared == [90, 120]
 
 
 def test_nothing_but_the_memory_is_kept_per_sentence(tiny, intact):
