@@ -29,7 +29,7 @@ def methods(plan: Plan) -> Figure:
             label = None if records else method
             theirs.plot(tasks, quoted, style, color=colour, markersize=4, label=label)
     ours.set(title=plan.preset.title, ylabel="accuracy over all relations seen (%)")
-    theirs.set(title="Quoted from the paper (BERT-base, five orders)")
+    theirs.set(title="Quoted from the paper (full scale, five orders)")
     for axes in (ours, theirs):
         axes.set(xlabel="after task", xticks=tasks)
         axes.grid(alpha=0.3)
@@ -39,9 +39,10 @@ def methods(plan: Plan) -> Figure:
 
 def memory(plan: Plan) -> Figure:
     own, tasks = plan.preset.memory, range(1, plan.preset.settings["tasks"] + 1)
-    figure = Figure((1 + 2.8 * len(own.sizes), 3.6), layout="constrained")
-    panels = figure.subplots(1, len(own.sizes), sharey=True, squeeze=False)[0]
-    for axes, size in zip(panels, own.sizes, strict=True):
+    sizes = plan.sizes_run()
+    figure = Figure((2 + 2.8 * len(sizes), 3.6), layout="constrained")
+    panels = figure.subplots(1, len(sizes), sharey=True, squeeze=False)[0]
+    for axes, size in zip(panels, sizes, strict=True):
         for n, method in enumerate(own.methods):
             if records := plan.of_memory(method, size):
                 mean = np.mean([curve(record) for record in records], 0)

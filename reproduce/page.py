@@ -80,7 +80,7 @@ def _add_preset(page: Page, plan: Plan) -> None:
         note = "Each row is one run, so [half a point means little](measurements.md#fewrel)."
         page.table(f"{name}-parts", heading, tables.parts(plan), f"{note}\n{_provenance(runs)}")
     memory = preset.memory
-    if sum(any(plan.of_memory(method, n) for method in memory.methods) for n in memory.sizes) > 1:
+    if len(plan.sizes_run()) > 1:
         heading = "Accuracy after the last task, by memory size (Figure 3)"
         runs = [run for m in memory.methods for n in memory.sizes for run in plan.of_memory(m, n)]
         page.table(f"{name}-memory", heading, tables.memory(plan), _provenance(runs))

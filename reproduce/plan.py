@@ -117,6 +117,10 @@ class Plan:
     def of_memory(self, method: str, size: int) -> list[Record]:
         return self.records(method, self.preset.memory.orders, {"memory_size": size})
 
+    def sizes_run(self) -> list[int]:
+        memory = self.preset.memory
+        return [n for n in memory.sizes if any(self.of_memory(m, n) for m in memory.methods)]
+
     def parts(self) -> dict[str, Choices]:
         runs = {name: self.preset.settings | own | VALIDATION for name, own in PARTS.items()}
         return runs if self.preset.parts else {}

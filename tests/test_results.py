@@ -45,6 +45,13 @@ def test_a_curve_names_the_orders_that_it_averages():
     assert labels == ["lgrp (our order 0)", "lgrp-plus (our orders 0, 1)"]
 
 
+def test_a_memory_size_without_runs_gets_no_panel():
+    memory = {"methods": ["lgrp-plus"], "sizes": [2, 3, 5], "orders": [0]}
+    preset = Preset(title="", settings=read_presets()["minilm"].settings, methods={}, memory=memory)
+    panels = figures.memory(Plan("minilm", preset, ROOT / "metrics/runs")).axes
+    assert [axes.get_title() for axes in panels] == ["2 stored sentences", "5 stored sentences"]
+
+
 def test_similarity_and_the_tightest_group():
     angles = np.radians([0, 100, 101, 103, 106, 110, 200, 240])
     means = np.stack([np.cos(angles), np.sin(angles)], 1)
